@@ -1,0 +1,58 @@
+// What the files that see Python share.
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <initializer_list>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/basics.h"
+
+namespace tokenloom::python {
+
+namespace nb = nanobind;
+using namespace nb::literals;
+
+template <class T>
+using ArrayIn = nb::ndarray<const T, nb::c_contig, nb::device::cpu>;
+
+template <class T>
+using ArrayOut = nb::ndarray<nb::numpy, T>;
+
+template <class T>
+std::span<const T> span_of(const ArrayIn<T>& array) {
+    return {array.data(), array.size()};
+}
+
+template <class T>
+std::vector<T> vector_of(const ArrayIn<T>& array) {
+    return {array.data(), array.data() + array.size()};
+}
+
+// Hands a container's memory to NumPy, as elements of type T.
+template <class T, class Container>
+ArrayOut<T> to_numpy(Container container, std::initializer_list<size_t> shape) {
+    auto held = std::make_unique<Container>(std::move(container));
+    void* data = held->data();
+    nb::capsule owner(held.get(),
+                      [](void* kept) noexcept { delete static_cast<Container*>(kept); });
+    held.release();
+    return ArrayOut<T>(data, shape, owner);
+}
+
+// The UTF-8 of a `str`, or the contents of a `bytes`, for as long as the object lives.
+std::string_view bytes_of(nb::handle text);
+
+// With U+FFFD for invalid bytes, as Python's errors="replace" does.
+nb::str str_of(std::string_view bytes);
+
+// Raises the class of this name from tokenloom.errors.
+[[noreturn]] void raise_error(const char* kind, std::string_view message);
+
+void bind_vocabulary(nb::module_& module);
+
+}  // namespace tokenloom::python

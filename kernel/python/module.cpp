@@ -1,0 +1,60 @@
+#include "python/bindings.h"
+
+namespace tokenloom::python {
+namespace {
+
+void set_error(const char* kind, std::string_view message) {
+    const nb::object type = nb::module_::import_("tokenloom.errors").attr(kind);
+    PyErr_SetObject(type.ptr(), str_of(message).ptr());
+}
+
+void translate(const std::exception_ptr& thrown, void*) {
+    try {
+        std::rethrow_exception(thrown);
+    } catch (const BadTable& error) {
+        set_error("FormatError", error.what());
+    } catch (const BadInput& error) {
+        set_error("InputError", error.what());
+    }
+}
+
+}  // namespace
+
+void raise_error(const char* kind, std::string_view message) {
+    set_error(kind, message);
+    throw nb::python_error();
+}
+
+std::string_view bytes_of(nb::handle text) {
+    if (PyBytes_Check(text.ptr())) {
+        return {PyBytes_AS_STRING(text.ptr()), size_t(PyBytes_GET_SIZE(text.ptr()))};
+    }
+    if (!PyUnicode_Check(text.ptr())) {
+        raise_error("InputTypeError",
+                    std::string("expected str or bytes, not ") + Py_TYPE(text.ptr())->tp_name);
+    }
+    Py_ssize_t size = 0;
+    const char* data = PyUnicode_AsUTF8AndSize(text.ptr(), &size);
+    if (!data) {
+        PyErr_Clear();
+        throw BadInput(std::string("a lone surrogate cannot be part of ") + nb::repr(text).c_str());
+    }
+    return {data, size_t(size)};
+}
+
+nb::str str_of(std::string_view bytes) {
+    PyObject* text = PyUnicode_DecodeUTF8(bytes.data(), Py_ssize_t(bytes.size()), "replace");
+    if (!text) {
+        throw nb::python_error();
+    }
+    return nb::steal<nb::str>(text);
+}
+
+}  // namespace tokenloom::python
+
+NB_MODULE(_kernel, module) {
+    using namespace tokenloom::python;
+    nb::set_leak_warnings(false);
+    nb::register_exception_translator(translate);
+    bind_vocabulary(module);
+}

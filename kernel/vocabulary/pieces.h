@@ -1,0 +1,63 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "vocabulary/strings.h"
+
+namespace tokenloom {
+
+// A vocabulary: byte strings by id, and ids by string. Ids may have holes. Where a string is
+// listed twice, both ids give it, and it gives the one listed last.
+class Pieces {
+public:
+    // With no `ids`, strings are numbered from 0.
+    explicit Pieces(Strings strings, std::span<const i64> ids = {});
+
+    // The highest id plus one.
+    u32 size() const { return u32(index_of_id_.size()); }
+
+    // The number of different strings.
+    u32 distinct() const { return distinct_; }
+
+    bool has(u32 id) const { return id < size() && index_of_id_[id] != kNoId; }
+
+    // `id` must be one that the vocabulary has.
+    std::string_view operator[](u32 id) const { return strings_[index_of_id_[id]]; }
+
+    // kNoId if there is no such piece.
+    u32 find(std::string_view piece) const;
+
+    // `find` for many strings, with their memory loads overlapped.
+    std::vector<u32> find_all(const Strings& wanted) const;
+
+    // The same ids with other strings: `respell(id, out)` appends a piece's new spelling to `out`,
+    // or appends nothing and returns false to leave the piece out.
+    template <class Respell>
+    Pieces respelled(Respell respell) const {
+        Strings strings;
+        std::vector<i64> ids;
+        for (const u32 id : ids_) {
+            if (respell(id, strings.open())) {
+                strings.close();
+                ids.push_back(id);
+            }
+        }
+        return Pieces(std::move(strings), ids);
+    }
+
+    // The ids, in the order in which they were listed.
+    std::span<const u32> ids() const { return ids_; }
+
+private:
+    size_t slot_of(std::string_view piece, u64 hash) const;
+
+    Strings strings_;
+    std::vector<u32> ids_;
+    std::vector<u32> index_of_id_;
+    std::vector<u32> slots_;  // Some hash bits above the index of a string.
+    u32 distinct_ = 0;
+};
+
+}  // namespace tokenloom

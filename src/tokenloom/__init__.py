@@ -1,0 +1,1 @@
+"""Any model's tokenizer, with exactly the reference's ids, fast."""

@@ -1,0 +1,1 @@
+"""Turns a `Spec` into the tables that the kernel runs."""

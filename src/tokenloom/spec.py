@@ -1,0 +1,308 @@
+"""A `Spec`: frozen data that says all that a tokenizer does.
+
+Readers, writers, training and pickling meet here and nowhere else. Stages carry the names that
+`tokenizer.json` gave them, since the whole field knows those; its sequences are flat tuples here.
+"""
+
+from typing import Literal
+
+import numpy as np
+from msgspec import Struct
+from numpy.typing import NDArray
+
+from tokenloom._kernel import Pieces
+
+Behavior = Literal["Isolated", "Removed", "Contiguous", "MergedWithPrevious", "MergedWithNext"]
+PrependScheme = Literal["always", "first", "never"]
+
+
+class Stage(Struct, frozen=True, tag_field="type", tag=True):
+    """A normalizer, pre-tokenizer, model or decoder."""
+
+
+class Pattern(Struct, frozen=True):
+    """What to look for. The same regular expression can mean different things to two engines."""
+
+    text: str
+    syntax: Literal["literal", "oniguruma", "rust"] = "oniguruma"
+
+
+# Stages that serve in more than one role.
+
+
+class ByteLevel(Stage, frozen=True):
+    """Spells each byte as one printable character. The options act in a pre-tokenizer only."""
+
+    add_prefix_space: bool = False
+    use_regex: bool = False
+
+
+class Metaspace(Stage, frozen=True):
+    replacement: str = "▁"
+    prepend_scheme: PrependScheme = "always"
+    split: bool = True
+
+
+class Replace(Stage, frozen=True):
+    pattern: Pattern
+    content: str
+
+
+# Normalizers.
+
+
+class BertNormalizer(Stage, frozen=True):
+    clean_text: bool = True
+    handle_chinese_chars: bool = True
+    strip_accents: bool | None = None
+    lowercase: bool = True
+
+
+class NormalForm(Stage, frozen=True):
+    form: Literal["NFC", "NFD", "NFKC", "NFKD"]
+
+
+class Lowercase(Stage, frozen=True):
+    pass
+
+
+class Nmt(Stage, frozen=True):
+    pass
+
+
+class Precompiled(Stage, frozen=True):
+    """A SentencePiece character map, applied to grapheme clusters as tokenizers does."""
+
+    charsmap: bytes
+
+
+class Prepend(Stage, frozen=True):
+    prepend: str
+
+
+class Strip(Stage, frozen=True):
+    strip_left: bool = True
+    strip_right: bool = True
+
+
+class StripAccents(Stage, frozen=True):
+    pass
+
+
+Normalizer = (
+    BertNormalizer
+    | ByteLevel
+    | Lowercase
+    | Nmt
+    | NormalForm
+    | Precompiled
+    | Prepend
+    | Replace
+    | Strip
+    | StripAccents
+)
+
+
+# Pre-tokenizers.
+
+
+class BertPreTokenizer(Stage, frozen=True):
+    pass
+
+
+class CharDelimiterSplit(Stage, frozen=True):
+    delimiter: str
+
+
+class Digits(Stage, frozen=True):
+    individual_digits: bool = False
+
+
+class FixedLength(Stage, frozen=True):
+    length: int = 5
+
+
+class Punctuation(Stage, frozen=True):
+    behavior: Behavior = "Isolated"
+
+
+class Split(Stage, frozen=True):
+    """With `Removed` and `invert`, only the matches are kept, which is what tiktoken does."""
+
+    pattern: Pattern
+    behavior: Behavior = "Isolated"
+    invert: bool = False
+
+
+class UnicodeScripts(Stage, frozen=True):
+    pass
+
+
+class Whitespace(Stage, frozen=True):
+    pass
+
+
+class WhitespaceSplit(Stage, frozen=True):
+    pass
+
+
+PreTokenizer = (
+    BertPreTokenizer
+    | ByteLevel
+    | CharDelimiterSplit
+    | Digits
+    | FixedLength
+    | Metaspace
+    | Punctuation
+    | Split
+    | UnicodeScripts
+    | Whitespace
+    | WhitespaceSplit
+)
+
+
+# Models. Pieces are spelled as in `tokenizer.json`: with "Ġ" or "▁" for a space. A model whose
+# unknown token is not among its pieces raises on text that needs it.
+
+
+class BPE(Stage, frozen=True, eq=False):
+    pieces: Pieces
+    merges: NDArray[np.uint32]
+    """Rows of (left id, right id, merged id), the earliest merge first."""
+    ranks: NDArray[np.uint32] | None = None
+    """A rank for each merge, where several share one and the leftmost of them goes first."""
+    unk_token: str | None = None
+    continuing_subword_prefix: str = ""
+    end_of_word_suffix: str = ""
+    fuse_unk: bool = False
+    byte_fallback: bool = False
+    ignore_merges: bool = False
+    dropout: float | None = None
+    """Kept for saving. Encoding drops merges only when the call asks."""
+
+
+class WordPiece(Stage, frozen=True, eq=False):
+    pieces: Pieces
+    unk_token: str = "[UNK]"
+    continuing_subword_prefix: str = "##"
+    max_input_chars_per_word: int = 100
+
+
+class Unigram(Stage, frozen=True, eq=False):
+    pieces: Pieces
+    scores: NDArray[np.float64]
+    unk_id: int | None = None
+    byte_fallback: bool = False
+
+
+class WordLevel(Stage, frozen=True, eq=False):
+    pieces: Pieces
+    unk_token: str = "<unk>"
+
+
+Model = BPE | WordPiece | Unigram | WordLevel
+
+
+# Decoders.
+
+
+class BPEDecoder(Stage, frozen=True):
+    suffix: str = "</w>"
+
+
+class ByteFallback(Stage, frozen=True):
+    pass
+
+
+class CTC(Stage, frozen=True):
+    pad_token: str = "<pad>"
+    word_delimiter_token: str = "|"
+    cleanup: bool = True
+
+
+class Fuse(Stage, frozen=True):
+    pass
+
+
+class StripDecoder(Stage, frozen=True):
+    content: str = " "
+    start: int = 0
+    stop: int = 0
+
+
+class WordPieceDecoder(Stage, frozen=True):
+    prefix: str = "##"
+    cleanup: bool = True
+
+
+Decoder = (
+    BPEDecoder
+    | ByteFallback
+    | ByteLevel
+    | CTC
+    | Fuse
+    | Metaspace
+    | Replace
+    | StripDecoder
+    | WordPieceDecoder
+)
+
+
+class AddedToken(Struct, frozen=True):
+    """Text that is found before the model runs, and always gives one id."""
+
+    id: int
+    content: str
+    special: bool = False
+    normalized: bool = False
+    single_word: bool = False
+    lstrip: bool = False
+    rstrip: bool = False
+
+
+class Slot(Struct, frozen=True):
+    """A place in a template: the first text, the second text, or one id."""
+
+    content: Literal["A", "B"] | int
+    type_id: int = 0
+
+
+class Trim(Struct, frozen=True):
+    """Takes the spaces at both ends of a token out of its offsets."""
+
+    add_prefix_space: bool = False
+    """Whether a single space before the first token stays in."""
+
+
+class Template(Struct, frozen=True):
+    """What every post-processor comes down to."""
+
+    single: tuple[Slot, ...] = (Slot("A"),)
+    pair: tuple[Slot, ...] = (Slot("A"), Slot("B", 1))
+    trims: tuple[Trim, ...] = ()
+
+
+class Settings(Struct, frozen=True):
+    """What a model's files say about using the tokenizer. None of it changes `encode`."""
+
+    bos_id: int | None = None
+    eos_ids: tuple[int, ...] = ()
+    pad_id: int | None = None
+    unk_id: int | None = None
+    padding_side: Literal["left", "right"] = "right"
+    truncation_side: Literal["left", "right"] = "right"
+    model_max_length: int | None = None
+    model_input_names: tuple[str, ...] | None = None
+    chat_templates: tuple[tuple[str, str], ...] = ()
+    """Pairs of name and Jinja source. A lone template is named "default"."""
+
+
+class Spec(Struct, frozen=True, eq=False):
+    model: Model
+    normalizers: tuple[Normalizer, ...] = ()
+    pre_tokenizers: tuple[PreTokenizer, ...] = ()
+    added_tokens: tuple[AddedToken, ...] = ()
+    template: Template = Template()
+    decoders: tuple[Decoder, ...] | None = None
+    """With `None`, tokens are joined by spaces."""
+    settings: Settings = Settings()
