@@ -1,0 +1,99 @@
+"""What every reader needs in order to say what is wrong with a file, and where."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TypeVar
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._kernel import ID_LIMIT, Pieces, Strings, read_json_table
+from tokenloom.errors import FormatError, UnsupportedError
+
+T = TypeVar("T")
+
+BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+
+
+@contextmanager
+def located(where: object) -> Iterator[None]:
+    """Puts a place before the message of whatever goes wrong in reading it. Places nest."""
+    try:
+        yield
+    except (FormatError, UnsupportedError) as error:
+        raise type(error)(f"{where}: {error}") from None
+    except msgspec.ValidationError as error:
+        raise FormatError(f"{where}: {error}") from None
+    except RecursionError:
+        raise FormatError(f"{where}: it is nested too deeply") from None
+
+
+def check_present(head: bytes) -> None:
+    """Rejects what a failed download leaves in a file's place, given the file's first bytes."""
+    start = head[:256].removeprefix(BYTE_ORDER_MARK).lstrip().lower()
+    if not start and not head[256:].strip():
+        raise FormatError("the file is empty")
+    if start.startswith(b"version https://git-lfs"):
+        raise FormatError("this is a git-lfs pointer, not the file itself; run `git lfs pull`")
+    if start.startswith((b"<!doctype html", b"<html")):
+        raise FormatError("this is a web page, not a tokenizer; download the raw file")
+    if head.startswith((b"\xff\xfe", b"\xfe\xff")):
+        raise FormatError("the file is in UTF-16; save it as UTF-8")
+
+
+def decode_text(data: bytes) -> str:
+    try:
+        return data.removeprefix(BYTE_ORDER_MARK).decode()
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise FormatError(f"line {line} is not valid UTF-8") from None
+
+
+def decode_json(data: bytes, shape: type[T]) -> T:
+    check_present(data)
+    start = len(BYTE_ORDER_MARK) if data.startswith(BYTE_ORDER_MARK) else 0
+    try:
+        return msgspec.json.decode(memoryview(data)[start:], type=shape)
+    except UnicodeDecodeError:
+        decode_text(data)
+        raise FormatError("the file is not valid UTF-8") from None
+    except msgspec.ValidationError:
+        raise
+    except msgspec.DecodeError as error:
+        if "truncated" in str(error):
+            raise FormatError(f"the JSON is cut off after {len(data):,} bytes") from None
+        raise FormatError(str(error)) from None
+
+
+def read_table(
+    json: bytes | msgspec.Raw, item: str, *, exact: bool = False
+) -> tuple[Strings, NDArray[np.float64]]:
+    """The strings and numbers of a large value that is known to be well-formed JSON."""
+    return read_json_table(np.frombuffer(json, np.uint8), item, exact)
+
+
+def read_vocabulary(json: bytes | msgspec.Raw) -> Pieces:
+    """From a JSON object of tokens and their ids."""
+    strings, ids = read_table(json, "s:n")
+    absurd = np.flatnonzero((ids < 0) | (ids >= ID_LIMIT) | (ids != np.floor(ids)))
+    if absurd.size:
+        first = int(absurd[0])
+        raise FormatError(
+            f"the token {strings[first]!r} has the id {ids[first]:.15g}, "
+            f"but ids must be whole numbers from 0 to {ID_LIMIT - 1}"
+        )
+    return checked_text(Pieces(strings, ids.astype(np.int64)))
+
+
+def checked_text(pieces: Pieces) -> Pieces:
+    invalid = pieces.first_invalid()
+    if invalid is not None:
+        raise FormatError(f"token {invalid}, {pieces.raw(invalid)!r}, is not valid UTF-8")
+    return pieces
+
+
+def checked_id(id: int, role: str) -> int:
+    if not 0 <= id < ID_LIMIT:
+        raise FormatError(f"{role} has the id {id}, but ids must be from 0 to {ID_LIMIT - 1}")
+    return id

@@ -1,0 +1,80 @@
+"""Writes `tokenizer.json`."""
+
+import msgspec
+import numpy as np
+from msgspec.structs import asdict
+
+from tokenloom.errors import UnsupportedError
+from tokenloom.formats.huggingface.dialect import translate
+from tokenloom.formats.huggingface.scores import parse_scores, spell_scores
+from tokenloom.formats.huggingface.stages import (
+    DECODERS,
+    NORMALIZERS,
+    PRE_TOKENIZERS,
+    Json,
+    write_stages,
+)
+from tokenloom.formats.huggingface.template import write_template
+from tokenloom.formats.tokens import Vocabulary, numbered
+from tokenloom.spec import BPE, Spec, Unigram
+
+
+def write(spec: Spec, *, allow_inexact: bool = False) -> str:
+    """Refuses, unless `allow_inexact`, where tokenizers could give other ids than `spec` does."""
+    spec, doubts = translate(spec)
+    normalizers, pre_tokenizers, decoders = spec.normalizers, spec.pre_tokenizers, spec.decoders
+    file = {
+        "version": "1.0",
+        "truncation": None,
+        "padding": None,
+        "added_tokens": spec.added_tokens,
+        "normalizer": write_stages(normalizers, NORMALIZERS) if normalizers else None,
+        "pre_tokenizer": write_stages(pre_tokenizers, PRE_TOKENIZERS) if pre_tokenizers else None,
+        "post_processor": write_template(spec.template, Vocabulary(spec)),
+        "decoder": None if decoders is None else write_stages(decoders, DECODERS),
+        "model": _write_model(spec, doubts),
+    }
+    if doubts and not allow_inexact:
+        raise UnsupportedError(
+            f"as a tokenizer.json this tokenizer could give other ids: {'; '.join(doubts)}. "
+            "Allow an inexact copy (allow_inexact=True, --allow-inexact) to write it anyway"
+        )
+    return msgspec.json.format(msgspec.json.encode(file), indent=2).decode()
+
+
+def _write_model(spec: Spec, doubts: list[str]) -> Json:
+    model = spec.model
+    texts = model.pieces.texts()
+    numbering_holds = numbered(spec.added_tokens, model) == spec.added_tokens
+    if isinstance(model, Unigram):
+        if not numbering_holds:
+            doubts.append("its added tokens would be given other ids")
+        return _write_unigram(model, texts, doubts)
+
+    vocab = {texts[id]: id for id in model.pieces.ids().tolist()}
+    if not numbering_holds:
+        # tokenizers lets an added token keep an id only if the vocabulary lists it.
+        if any(vocab.get(token.content, token.id) != token.id for token in spec.added_tokens):
+            doubts.append("an added token has the text of another token")
+        vocab |= {token.content: token.id for token in spec.added_tokens}
+    fields = {"type": type(model).__name__} | asdict(model)
+    del fields["pieces"]
+    fields["vocab"] = vocab
+    if isinstance(model, BPE):
+        del fields["merges"], fields["ranks"]
+        for affix in ("continuing_subword_prefix", "end_of_word_suffix"):
+            fields[affix] = fields[affix] or None
+        fields["merges"] = [(texts[left], texts[right]) for left, right, _ in model.merges.tolist()]
+    return fields
+
+
+def _write_unigram(model: Unigram, texts: list[str | None], doubts: list[str]) -> Json:
+    spelled = spell_scores(model.scores)
+    if misread := np.count_nonzero(parse_scores(spelled) != model.scores):
+        doubts.append(f"tokenizers cannot read {misread} of its scores to the last bit")
+    return {
+        "type": "Unigram",
+        "unk_id": model.unk_id,
+        "vocab": list(zip(texts, map(msgspec.Raw, spelled), strict=True)),
+        "byte_fallback": model.byte_fallback,
+    }
