@@ -1,0 +1,117 @@
+#include "decode/token_table.h"
+
+#include <algorithm>
+#include <new>
+
+namespace tokenloom {
+
+char* Output::reserve(size_t count) {
+    if (!bytes_ || count > capacity_ - size_) {
+        const size_t capacity = std::max({size_ + count, capacity_ * 2, size_t(512)});
+        char* moved = static_cast<char*>(std::realloc(bytes_.get(), capacity));
+        if (!moved) {
+            throw std::bad_alloc();
+        }
+        static_cast<void>(bytes_.release());
+        bytes_.reset(moved);
+        capacity_ = capacity;
+    }
+    return bytes_.get() + size_;
+}
+
+void Output::append(std::string_view bytes) {
+    std::memcpy(reserve(bytes.size()), bytes.data(), bytes.size());
+    size_ += bytes.size();
+}
+
+TokenTable::TokenTable(const Pieces& pieces, Pieces verbatim, std::span<const u32> special_ids,
+                       std::vector<Rewrite> rewrites)
+    : pieces_(pieces),
+      verbatim_(std::move(verbatim)),
+      rewrites_(std::move(rewrites)),
+      size_(std::max(pieces_.size(), verbatim_.size())),
+      special_(size_),
+      slots_(static_cast<Slot*>(std::calloc(size_ + 1, sizeof(Slot)))) {
+    if (!slots_) {
+        throw std::bad_alloc();
+    }
+    for (const u32 id : special_ids) {
+        require(has(id), "a special id has no token");
+        special_[id] = true;
+    }
+    using Kind = Rewrite::Kind;
+    for (const Rewrite& rewrite : rewrites_) {
+        spaced_ |= rewrite.kind == Kind::kSpace || rewrite.kind == Kind::kContinue;
+        distinct_places_.first |= spaced_ || rewrite.kind == Kind::kReplaceInFirst;
+        distinct_places_.last |= rewrite.kind == Kind::kReplaceInLast;
+    }
+}
+
+std::string TokenTable::spell(u32 id, Place place) const {
+    const bool verbatim = verbatim_.has(id);
+    const std::string_view piece = verbatim ? verbatim_[id] : pieces_[id];
+    std::string bytes(piece);
+    if (verbatim && (!spaced_ || place.first)) {
+        return bytes;
+    }
+    for (const Rewrite& rewrite : rewrites_) {
+        rewrite.apply(bytes, place);
+    }
+    // The rewrites may close the space before a verbatim token, as they do for a full stop.
+    if (verbatim && bytes != piece) {
+        bytes.assign(1, ' ').append(piece);
+    }
+    return bytes;
+}
+
+void TokenTable::fill(u32 id) {
+    const std::string bytes = spell(id, {});
+    const u8 special = special_[id] ? Slot::kSpecial : 0;
+    Slot& slot = slots_[id];
+    if (bytes.size() <= sizeof slot.bytes) {
+        bytes.copy(slot.bytes, bytes.size());
+        slot.tag = Slot::kShort | special | u8(bytes.size());
+    } else {
+        store(slot.bytes, u32(long_tokens_.size()));
+        long_tokens_.push_back(bytes);
+        slot.tag = Slot::kLong | special;
+    }
+}
+
+void TokenTable::append_slowly(u32 id, Output& out) {
+    const Slot& slot = slots_[id];
+    if (!slot.tag) {
+        fill(id);
+    }
+    if (slot.tag & Slot::kLong) {
+        out.append(long_tokens_[load<u32>(slot.bytes)]);
+    } else {
+        out.append({slot.bytes, size_t(slot.tag & Slot::kSize)});
+    }
+}
+
+bool TokenTable::append(std::span<const u32> ids, bool skip_special, Output& out) {
+    const Slot* const slots = slots_.get();
+    const u32 size = size_;
+    const u8 tested = Slot::kShort | (skip_special ? Slot::kSpecial : 0);
+    const size_t room = ids.size() * sizeof(Slot);
+    char* end = out.reserve(room);
+    for (const u32 id : ids) {
+        const Slot& slot = slots[std::min(id, size)];
+        const u8 tag = slot.tag;
+        if ((tag & tested) == Slot::kShort) [[likely]] {
+            store(end, slot);
+            end += tag & Slot::kSize;
+        } else if (!tag && !has(id)) {
+            return false;
+        } else if (!(skip_special && special_[id])) {
+            out.set_end(end);
+            append_slowly(id, out);
+            end = out.reserve(room);
+        }
+    }
+    out.set_end(end);
+    return true;
+}
+
+}  // namespace tokenloom

@@ -1,0 +1,85 @@
+// Decoding for tokenizers in which the bytes of a token do not depend on its neighbours.
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "decode/rewrite.h"
+#include "vocabulary/pieces.h"
+
+namespace tokenloom {
+
+struct Free {
+    void operator()(void* memory) const { std::free(memory); }
+};
+
+// Bytes that grow at the end, without being cleared first.
+class Output {
+public:
+    // The end of the bytes, with room for `count` more.
+    char* reserve(size_t count);
+    void set_end(const char* end) { size_ = size_t(end - bytes_.get()); }
+    void append(std::string_view bytes);
+    void clear() { size_ = 0; }
+    std::string_view view() const { return {bytes_.get(), size_}; }
+
+private:
+    std::unique_ptr<char, Free> bytes_;
+    size_t size_ = 0;
+    size_t capacity_ = 0;
+};
+
+// The bytes of each id. A token is spelled when it is first met, so that a table costs nothing to
+// make. Hence only one thread at a time may use it.
+class TokenTable {
+public:
+    // `pieces` must outlive the table. Tokens of `verbatim` hide those of `pieces`, and come out as
+    // they are, after a space where the rewrites put spaces between tokens.
+    TokenTable(const Pieces& pieces, Pieces verbatim, std::span<const u32> special_ids,
+               std::vector<Rewrite> rewrites);
+
+    bool has(u32 id) const { return verbatim_.has(id) || pieces_.has(id); }
+    bool is_verbatim(u32 id) const { return verbatim_.has(id); }
+    bool is_special(u32 id) const { return id < size_ && special_[id]; }
+
+    // Whether the first token, or the last, can differ from the same token in the middle.
+    Place distinct_places() const { return distinct_places_; }
+
+    // `id` must have a token.
+    std::string spell(u32 id, Place place) const;
+
+    // Appends tokens from the middle of a text. Returns false at an id with no token.
+    bool append(std::span<const u32> ids, bool skip_special, Output& out);
+
+private:
+    // All zeros until it is filled. The bytes of a long token are in `long_tokens_`, at the index
+    // that `bytes` starts with.
+    struct Slot {
+        static constexpr u8 kShort = 0x40;
+        static constexpr u8 kLong = 0x20;
+        static constexpr u8 kSpecial = 0x10;
+        static constexpr u8 kSize = 0x0F;
+
+        char bytes[15];
+        u8 tag;
+    };
+
+    void fill(u32 id);
+    void append_slowly(u32 id, Output& out);
+
+    const Pieces& pieces_;
+    Pieces verbatim_;
+    std::vector<Rewrite> rewrites_;
+    u32 size_;
+    std::vector<bool> special_;
+    Place distinct_places_;
+    bool spaced_ = false;
+    std::unique_ptr<Slot[], Free> slots_;  // One more than there are ids; the last is never filled.
+    Strings long_tokens_;
+};
+
+}  // namespace tokenloom

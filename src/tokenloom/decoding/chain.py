@@ -1,0 +1,101 @@
+"""Runs any chain of decoders, stage by stage."""
+
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from tokenloom import spec
+from tokenloom.decoding import stages
+from tokenloom.decoding.replace import replacement
+from tokenloom.decoding.stages import Edit, Step, Token, replacer
+
+
+class ChainReader:
+    """Decodes ids as they come. `piece_of` gives the text of an id, as a `Verbatim` if need be."""
+
+    def __init__(
+        self, decoders: Sequence[spec.Decoder], piece_of: Callable[[int], str], errors: str
+    ) -> None:
+        self._fresh = partial(ChainReader, decoders, piece_of, errors)
+        self._steps = _steps(decoders, errors)
+        self._piece_of = piece_of
+        self._unwanted = 0
+
+    def push(self, id: int) -> str:
+        return self._run([[self._piece_of(id)]], finish=False)
+
+    def skip(self, ids: Iterable[int]) -> None:
+        """Take in a prompt. What the steps hold back of it must not come out later."""
+        ids = list(ids)
+        given = sum(len(self.push(id)) for id in ids)
+        self._unwanted = max(len(self._fresh().read(ids).rstrip("\ufffd")) - given, 0)
+
+    def finish(self) -> str:
+        return self._run([], finish=True)
+
+    def read(self, ids: Iterable[int]) -> str:
+        return self._run([[self._piece_of(id)] for id in ids], finish=True)
+
+    def _run(self, tokens: list[Token], finish: bool) -> str:
+        for step in self._steps:
+            tokens = [result for token in tokens for result in step.push(token)]
+            if finish:
+                tokens += step.finish()
+        text = "".join(part for token in tokens for part in token)
+        unwanted, self._unwanted = self._unwanted, max(self._unwanted - len(text), 0)
+        return text[unwanted:]
+
+
+def _steps(decoders: Sequence[spec.Decoder], errors: str) -> list[Step]:
+    steps: list[Step] = []
+    for index, stage in enumerate(decoders):
+        rest = decoders[index + 1 :]
+        if not isinstance(stage, spec.Fuse):
+            eager = not rest or isinstance(rest[0], spec.Fuse)
+            steps.append(_step(stage, errors, eager))
+        if isinstance(stage, spec.Fuse | spec.ByteLevel):
+            on_fragments = [_fragment_step(later) for later in rest]
+            if all(on_fragments):
+                return steps + [step for step in on_fragments if step]
+            steps.append(stages.Fuse())
+    return steps
+
+
+def _step(stage: spec.Decoder, errors: str, eager: bool) -> Step:
+    """With `eager`, no later stage cares where a token ends."""
+    match stage:
+        case spec.BPEDecoder(suffix):
+            return stages.EndOfWord(suffix, eager)
+        case spec.ByteFallback():
+            return stages.ByteFallback(errors, eager)
+        case spec.ByteLevel():
+            return stages.ByteLevel(errors)
+        case spec.CTC():
+            return stages.CTC(stage)
+        case spec.Fuse():
+            return stages.Fuse()
+        case spec.Metaspace(marker):
+            return stages.Edits(_first_metaspace(stage), replacer(marker, " "))
+        case spec.Replace(pattern, content):
+            return stages.Edits(replacement(pattern, content))
+        case spec.StripDecoder():
+            return stages.Strip(stage)
+        case spec.WordPieceDecoder():
+            return stages.WordPiece(stage)
+
+
+def _fragment_step(stage: spec.Decoder) -> Step | None:
+    """The step for a fused text that comes in fragments, or None if it needs the whole text."""
+    match stage:
+        case spec.Fuse():
+            return stages.Edits(str)
+        case spec.Metaspace():
+            return stages.Edits(_first_metaspace(stage))
+        case spec.Replace(spec.Pattern(target, "literal"), content) if len(target) == 1:
+            return stages.Edits(replacer(target, content))
+        case spec.StripDecoder(stop=0):
+            return stages.StripFragments(stage)
+    return None
+
+
+def _first_metaspace(stage: spec.Metaspace) -> Edit:
+    return replacer(stage.replacement, " " if stage.prepend_scheme == "never" else "")

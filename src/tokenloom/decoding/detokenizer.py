@@ -1,0 +1,153 @@
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._kernel import Pieces, Strings, TokenTable
+from tokenloom.decoding.chain import ChainReader
+from tokenloom.decoding.ids import as_array, as_id, as_list, narrowed, no_token
+from tokenloom.decoding.stages import Verbatim
+from tokenloom.decoding.table import TableReader, layout_of
+from tokenloom.errors import InputError, InputTypeError
+from tokenloom.spec import Spec
+
+
+class Detokenizer:
+    """Turns ids into text as a `Spec` says. Safe to share between threads."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._pieces = pieces = spec.model.pieces
+        self._decoders = spec.decoders or ()
+        self._verbatim = {
+            token.id: token.content
+            for token in spec.added_tokens
+            if token.special or pieces.text(token.id) != token.content
+        }
+        self.special_ids = frozenset(token.id for token in spec.added_tokens if token.special)
+        self._layout = layout = layout_of(spec.decoders)
+        self._table = None
+        if layout:
+            ids = np.fromiter(self._verbatim, np.int64)
+            self._table = TokenTable(
+                pieces,
+                Pieces(Strings(self._verbatim.values()), ids),
+                list(self.special_ids),
+                layout.rewrites,
+                layout.stripped,
+                layout.strip_count,
+            )
+
+    def decode(self, ids: Any, skip_special: bool = False, skip_invalid: bool = False) -> str:
+        text = self._table.decode(ids, bool(skip_special), False) if self._table else None
+        if text is None:
+            text = self._decode_any(ids, skip_special, skip_invalid, as_bytes=False)
+        return text
+
+    def decode_bytes(self, ids: Any) -> bytes:
+        """What `decode` gives, before invalid UTF-8 is replaced."""
+        data = self._table.decode(ids, False, True) if self._table else None
+        if data is None:
+            data = self._decode_any(ids, False, False, as_bytes=True)
+        return data
+
+    def decode_batch(
+        self, rows: Any, skip_special: bool = False, skip_invalid: bool = False
+    ) -> list[str]:
+        if flat := _flattened(rows):
+            ids, starts = flat
+            if texts := self._decode_flat(ids, starts, skip_special, as_bytes=False):
+                return texts
+            rows = [ids[start:end] for start, end in pairwise(starts)]
+        elif isinstance(rows, str | bytes) or not isinstance(rows, Iterable):
+            raise InputTypeError(f"rows must be a sequence of rows, not {type(rows).__name__}")
+        texts = []
+        for row, ids in enumerate(rows):
+            text = self._table.decode(ids, bool(skip_special), False) if self._table else None
+            if text is None:
+                text = self._decode_any(ids, skip_special, skip_invalid, as_bytes=False, row=row)
+            texts.append(text)
+        return texts
+
+    def token_bytes(self, id: Any) -> bytes:
+        """The bytes that a token adds in the middle of a text."""
+        id = as_id(id)
+        if not self.has(id):
+            raise InputError(f"the id {id} has no token")
+        if self._table:
+            return self._table.spell(id, False) or b""
+        # Neighbours that no decoder edits keep the token from being first or last.
+        before, after = Verbatim("("), Verbatim(")")
+        text = self._read_pieces([before, self._piece(id), after])
+        alone = self._read_pieces([before, after])
+        ending = len(alone) - len(self._read_pieces([before]))
+        return text[len(alone) - ending : len(text) - ending].encode(errors="surrogateescape")
+
+    def has(self, id: int) -> bool:
+        in_model = 0 <= id < len(self._pieces) and self._pieces.raw(id) is not None
+        return in_model or id in self._verbatim
+
+    def kept(
+        self, ids: list[int], skip_special: bool, skip_invalid: bool, row: int | None = None
+    ) -> list[int]:
+        """The ids that give text. Raises at one with no token, unless `skip_invalid`."""
+        invalid = {id for id in set(ids) if not self.has(id)}
+        if invalid and not skip_invalid:
+            index = next(index for index, id in enumerate(ids) if id in invalid)
+            raise no_token(ids[index], index, row)
+        special = self.special_ids if skip_special else ()
+        return [id for id in ids if id not in invalid and id not in special]
+
+    def reader(self) -> TableReader | ChainReader:
+        """A reader for one stream of ids, each of which must have a token."""
+        if self._table and self._layout and not self._layout.marks_last:
+            return TableReader(self._table, self._layout, self._verbatim)
+        return ChainReader(self._decoders, self._piece, "replace")
+
+    def _piece(self, id: int) -> str:
+        if id in self._verbatim:
+            return Verbatim(self._verbatim[id])
+        return self._pieces.text(id) or ""
+
+    def _read_pieces(self, pieces: list[str]) -> str:
+        reader = ChainReader(self._decoders, pieces.__getitem__, "surrogateescape")
+        return reader.read(range(len(pieces)))
+
+    def _decode_flat(
+        self, ids: NDArray[Any], starts: NDArray[np.int64], skip_special: bool, as_bytes: bool
+    ) -> list[Any] | None:
+        if not self._table or ids.dtype.kind not in "iu":
+            return None
+        return self._table.decode_rows(narrowed(ids), starts, bool(skip_special), as_bytes)
+
+    def _decode_any(
+        self,
+        ids: Any,
+        skip_special: bool,
+        skip_invalid: bool,
+        as_bytes: bool,
+        row: int | None = None,
+    ) -> Any:
+        array = as_array(ids)
+        if array is not None and array.ndim == 1:
+            starts = np.array([0, len(array)], np.int64)
+            if texts := self._decode_flat(array, starts, skip_special, as_bytes):
+                return texts[0]
+        kept = self.kept(as_list(ids, row), skip_special, skip_invalid, row)
+        if self._table:
+            return self._table.decode(kept, False, as_bytes)
+        if as_bytes:
+            text = ChainReader(self._decoders, self._piece, "surrogateescape").read(kept)
+            return text.encode(errors="surrogateescape")
+        return ChainReader(self._decoders, self._piece, "replace").read(kept)
+
+
+def _flattened(rows: Any) -> tuple[NDArray[Any], NDArray[np.int64]] | None:
+    """The ids and row boundaries of a `Batch`, or of a table with a row for each text."""
+    if hasattr(rows, "starts"):
+        return np.asarray(rows.ids), np.ascontiguousarray(rows.starts, np.int64)
+    array = as_array(rows) if getattr(rows, "ndim", None) == 2 else None
+    if array is None:
+        return None
+    return array.ravel(), np.arange(len(array) + 1, dtype=np.int64) * array.shape[1]

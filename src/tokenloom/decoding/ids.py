@@ -1,0 +1,70 @@
+"""The many forms in which ids arrive."""
+
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._kernel import ID_LIMIT
+from tokenloom.errors import InputError, InputTypeError
+
+
+def place_of(index: int, row: int | None) -> str:
+    return f"position {index}" if row is None else f"position {index} of row {row}"
+
+
+def no_token(id: int, index: int, row: int | None = None) -> InputError:
+    return InputError(
+        f"the id {id} at {place_of(index, row)} has no token; skip_invalid=True leaves such ids out"
+    )
+
+
+def as_array(ids: Any) -> NDArray[Any] | None:
+    """An array or a tensor as a NumPy array, and anything else as None."""
+    if hasattr(ids, "detach"):
+        ids = ids.detach().cpu()
+    return np.asarray(ids) if hasattr(ids, "__array__") else None
+
+
+def narrowed(ids: NDArray[Any]) -> NDArray[np.uint32]:
+    """Flat uint32 ids, in which whatever is out of range still is."""
+    flat = ids.ravel()
+    if flat.dtype == np.uint32:
+        return flat
+    narrow = flat.astype(np.uint32)
+    if flat.itemsize > narrow.itemsize:
+        narrow[narrow != flat] = ID_LIMIT
+    return narrow
+
+
+def as_list(ids: Any, row: int | None = None) -> list[int]:
+    """One row of ids as plain ints."""
+    what = "ids" if row is None else f"row {row}"
+    array = as_array(ids)
+    if array is not None:
+        if array.ndim > 1:
+            raise InputError(
+                f"{what} must have one dimension, not the shape {array.shape}; "
+                "decode_batch takes a table with a row for each text"
+            )
+        ids = array.tolist()
+    if isinstance(ids, str) or not isinstance(ids, Iterable):
+        raise InputTypeError(f"{what} must be a sequence of integers, not {type(ids).__name__}")
+    items = list(ids)
+    try:
+        return list(map(operator.index, items))
+    except TypeError:
+        for index, item in enumerate(items):
+            as_id(item, f" at {place_of(index, row)}")
+        raise
+
+
+def as_id(item: Any, where: str = "") -> int:
+    try:
+        return operator.index(item)
+    except TypeError:
+        raise InputTypeError(
+            f"the id{where} must be an integer, not {type(item).__name__}"
+        ) from None

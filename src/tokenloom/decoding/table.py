@@ -1,0 +1,99 @@
+"""Recognises the chains of decoders in which each token has bytes of its own."""
+
+import codecs
+from collections.abc import Container, Iterable
+from typing import NamedTuple
+
+from tokenloom import spec
+from tokenloom._kernel import Rewrite, RewriteKind, TokenTable
+from tokenloom.decoding.stages import CLEANUPS
+
+
+class Layout(NamedTuple):
+    """Edits for each token, then up to `strip_count` bytes to take off the front of the text."""
+
+    rewrites: list[Rewrite]
+    stripped: int = 0
+    strip_count: int = 0
+    marks_last: bool = False
+
+
+def layout_of(decoders: tuple[spec.Decoder, ...] | None) -> Layout | None:
+    """None for a chain that has to run stage by stage."""
+    match decoders:
+        case None:
+            return Layout([Rewrite(RewriteKind.SPACE)])
+        case [spec.WordPieceDecoder(prefix, cleanup)]:
+            cleanups = [Rewrite(RewriteKind.REPLACE, *pair) for pair in CLEANUPS if cleanup]
+            return Layout([Rewrite(RewriteKind.CONTINUE, prefix), *cleanups])
+        case [spec.BPEDecoder(suffix)] if suffix:
+            in_last = Rewrite(RewriteKind.REPLACE_IN_LAST, suffix, "")
+            in_rest = Rewrite(RewriteKind.REPLACE_BEFORE_LAST, suffix, " ")
+            return Layout([in_last, in_rest], marks_last=True)
+    return _joined_layout(list(decoders))
+
+
+def _joined_layout(stages: list[spec.Decoder]) -> Layout | None:
+    rewrites = []
+    while stages and (edits := _replacements(stages[0])):
+        rewrites += edits
+        del stages[0]
+    match stages:
+        case [spec.ByteLevel(), *rest]:
+            rewrites.append(Rewrite(RewriteKind.ALPHABET))
+            stages = [spec.Fuse(), *rest]
+        case [spec.ByteFallback(), *stages]:
+            rewrites.append(Rewrite(RewriteKind.BYTE_PIECE))
+    match stages:
+        case [] | [spec.Fuse()]:
+            return Layout(rewrites)
+        case [spec.Fuse(), spec.StripDecoder(content, start, 0)] if content.isascii():
+            return Layout(rewrites, ord(content), start)
+    return None
+
+
+def _replacements(stage: spec.Decoder) -> list[Rewrite]:
+    match stage:
+        case spec.Replace(spec.Pattern(target, "literal"), content) if target:
+            return [Rewrite(RewriteKind.REPLACE, target, content)]
+        case spec.Metaspace(marker, "never"):
+            return [Rewrite(RewriteKind.REPLACE, marker, " ")]
+        case spec.Metaspace(marker):
+            return [
+                Rewrite(RewriteKind.REPLACE_IN_FIRST, marker, ""),
+                Rewrite(RewriteKind.REPLACE, marker, " "),
+            ]
+    return []
+
+
+class TableReader:
+    """Decodes ids as they come, and holds back only an unfinished character."""
+
+    def __init__(self, table: TokenTable, layout: Layout, verbatim: Container[int]) -> None:
+        self._table = table
+        self._verbatim = verbatim
+        self._first = True
+        self._stripped = bytes([layout.stripped])
+        self._strips_left = layout.strip_count
+        self._unfinished = b""
+
+    def push(self, id: int) -> str:
+        data = self._table.spell(id, self._first) or b""
+        self._first = False
+        while self._strips_left and data:
+            if data.startswith(self._stripped) and id not in self._verbatim:
+                data = data[1:]
+                self._strips_left -= 1
+            else:
+                self._strips_left = 0
+        data = self._unfinished + data
+        text, used = codecs.utf_8_decode(data, "replace", False)
+        self._unfinished = data[used:]
+        return text
+
+    def skip(self, ids: Iterable[int]) -> None:
+        for id in ids:
+            self.push(id)
+
+    def finish(self) -> str:
+        return self._unfinished.decode(errors="replace")
