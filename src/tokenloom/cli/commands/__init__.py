@@ -1,0 +1,1 @@
+"""One module for each command. Every module here must be one."""

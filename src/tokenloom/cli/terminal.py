@@ -1,0 +1,28 @@
+"""Output that is safe to show: no file name or document can send commands to a terminal."""
+
+import re
+import sys
+
+# Controls, marks that reorder text, and the surrogates that stand for a file name's invalid bytes.
+_UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff"
+_UNSAFE_IN_TEXT = re.compile(f"[{_UNSAFE}]")
+_UNSAFE_IN_LINE = re.compile(f"[{_UNSAFE}\t\n\u2028\u2029]")
+
+
+def escape(text: str, *, keep_lines: bool = False) -> str:
+    """Writes controls as Python would, such as `\\x1b`. `keep_lines` spares tabs and newlines."""
+    unsafe = _UNSAFE_IN_TEXT if keep_lines else _UNSAFE_IN_LINE
+    return unsafe.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(message: str) -> None:
+    """A message for the user, on standard error."""
+    print(escape(message, keep_lines=True), file=sys.stderr, flush=True)
+
+
+def write(result: str | bytes) -> None:
+    """A result, on standard output: in UTF-8 whatever the locale, and with its own line ends."""
+    data = memoryview(result.encode() if isinstance(result, str) else result)
+    while data:  # unbuffered, as under `python -u`, a write may take only a part
+        data = data[sys.stdout.buffer.write(data) :]
+    sys.stdout.buffer.flush()

@@ -1,0 +1,1 @@
+"""Documents in files: reading them, and packing them into training shards."""

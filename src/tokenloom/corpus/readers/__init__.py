@@ -1,0 +1,1 @@
+"""One reader for each kind of file. `corpus.documents` chooses among them."""

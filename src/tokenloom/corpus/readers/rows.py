@@ -1,0 +1,109 @@
+"""What all readers take and give."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, get_args
+
+from msgspec import Struct
+
+from tokenloom.corpus.readers import streams
+from tokenloom.errors import FormatError, InputError
+
+InputFormat = Literal["text", "jsonl", "csv", "parquet"]
+OnError = Literal["fail", "skip"]
+
+_LISTED_FIELDS = 20
+
+
+class ReadOptions(Struct, frozen=True, kw_only=True):
+    input_format: InputFormat | None = None
+    """By default each file's ending decides."""
+    field: str = "text"
+    lines: bool = False
+    encoding: str | None = None
+    on_error: OnError = "fail"
+
+    def __post_init__(self) -> None:
+        if self.input_format is not None:
+            check_choice("input_format", self.input_format, get_args(InputFormat))
+        check_choice("on_error", self.on_error, get_args(OnError))
+        if not isinstance(self.field, str) or not self.field.isprintable():
+            raise InputError(f"field must be the name of a field, not {self.field!r}")
+        try:
+            if self.encoding is not None:
+                "".encode(self.encoding)
+        except (LookupError, TypeError, ValueError):
+            raise InputError(f"--encoding: {self.encoding!r} is not a text encoding") from None
+
+
+def check_choice(option: str, value: object, choices: Sequence[str]) -> None:
+    if value not in choices:
+        raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}")
+
+
+class BadRow(Struct, frozen=True):
+    """A row that gives no document."""
+
+    file: str
+    line: int
+    reason: str
+    unit: Literal["line", "row"] = "line"
+
+    def __str__(self) -> str:
+        return f"{self.file}, {self.unit} {self.line}: {self.reason}"
+
+
+Row = str | bytes | BadRow
+
+
+class Rows(Struct):
+    """Whole documents, each a `str` or valid UTF-8, and the rows that were skipped among them."""
+
+    texts: list[str | bytes]
+    skipped: list[BadRow]
+    size: int
+    """About as many bytes as they took in the file, and never 0."""
+
+    def parse(self) -> Rows:
+        return self
+
+
+class LongText(Struct):
+    """One document that may not fit in memory, as blocks of valid UTF-8."""
+
+    blocks: Iterator[bytes]
+
+
+def gather(rows: Iterable[Row], options: ReadOptions) -> Iterator[Rows]:
+    """Groups rows into blocks. This is where a bad row is either raised or skipped."""
+    group = Rows([], [], 0)
+    for row in rows:
+        if not isinstance(row, BadRow):
+            group.texts.append(row)
+            group.size += len(row) + 1
+        elif options.on_error == "skip":
+            group.skipped.append(row)
+            group.size += len(row.reason)
+        else:
+            raise FormatError(str(row))
+        if group.size >= streams.BLOCK_BYTES:
+            yield group
+            group = Rows([], [], 0)
+    if group.size:
+        yield group
+
+
+def find_field(names: Sequence[str], field: str) -> int | None:
+    """Where a field is: by its exact name, or else by the only one that differs just in case."""
+    if field in names:
+        return names.index(field)
+    wanted = field.strip().casefold()
+    alike = [index for index, name in enumerate(names) if name.strip().casefold() == wanted]
+    return alike[0] if len(alike) == 1 else None
+
+
+def missing_field(names: Sequence[str], field: str) -> str:
+    listed = ", ".join(repr(name[:40]) for name in names[:_LISTED_FIELDS]) or "none"
+    more = ", ..." if len(names) > _LISTED_FIELDS else ""
+    return f"no field {field!r}; the fields are {listed}{more} (choose one with --field)"
