@@ -4,9 +4,11 @@
     python tools/unicode_tables.py
 
 The reference's parts follow different versions of Unicode, so nearly every table is found by
-running the part itself on every code point. Python's `unicodedata` only proposes candidates, by
-properties that never change. Grapheme classes cannot be seen from outside; they come from the
-release of `regex` that has the Unicode version (17) of the reference's unicode-segmentation 1.13.
+running the part itself on every code point, which takes minutes.
+
+Python's `unicodedata` only proposes candidates, by properties that never change. Grapheme classes
+cannot be seen from outside; they come from the release of `regex` that has the Unicode version
+(17) of the reference's unicode-segmentation 1.13.
 """
 
 import unicodedata

@@ -5,11 +5,12 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom.compiler.charset import CharSet, CodeTable
+from tokenloom.compiler.charset import CharSet, CodeTable, Mask
 from tokenloom.compiler.nfa import Kind, Nfa, number_rows, too_large
 from tokenloom.compiler.nodes import Node
 
 MAX_STATES = 2048
+MAX_TRANSITIONS = 131_072
 MAX_WORK = 3_000_000
 
 _ALL_BYTES = bytes(range(256))
@@ -23,7 +24,8 @@ class Dfa:
     `classes` gives each code point a symbol from 0 to n - 1, and symbol n is the edge of the text.
     Start in `starts[previous symbol]`. `transitions[state, symbol]` is `next_state << 1 | matched`,
     where `matched` means that a match ends just before that symbol. State 0 is dead: run until
-    then, and take the last match. Two DFAs are equal exactly if they match alike.
+    then, and take the last match; one that a longer match is sure to replace is not reported.
+    Two DFAs are equal exactly if they match alike.
     """
 
     __slots__ = ("_key", "classes", "starts", "transitions")
@@ -98,13 +100,27 @@ def _second_bytes(members: CharSet) -> set[int]:
 def compile_dfa(node: Node) -> Dfa:
     """Raises UnsupportedError if the pattern needs too many classes or states."""
     nfa = Nfa(node)
-    moves, starts = _merge_states(*_determinize(nfa))
+    moves, starts = _determinize(nfa)
+    # A match that a later one always replaces is never seen, and must not tell DFAs apart.
+    moves[sure_states(moves)[moves >> 1]] &= ~1
+    moves, starts = _merge_states(moves, starts)
     # The edge keeps a symbol of its own, even where a class behaves like it.
     symbols, kept = number_rows(np.vstack([moves, starts]).T[:-1])
     kept.append(nfa.alphabet.edge)
     moves, starts = _sort_states(moves[:, kept], starts[kept])
     classes = CodeTable(nfa.alphabet.starts, symbols[nfa.alphabet.classes].astype(np.uint8))
     return Dfa(classes.merged(), moves.astype(np.uint16, order="C"), starts.astype(np.uint16))
+
+
+def sure_states(transitions: _Table | NDArray[np.uint16]) -> Mask:
+    """The states that lead to a match, whatever text follows."""
+    targets, matched = transitions >> 1, transitions & 1 == 1
+    sure = np.arange(len(transitions)) > 0
+    while True:
+        fewer = np.asarray((matched | sure[targets]).all(axis=1))
+        if (fewer == sure).all():
+            return fewer
+        sure = fewer
 
 
 def _determinize(nfa: Nfa) -> tuple[_Table, _Table]:
@@ -132,6 +148,8 @@ def _determinize(nfa: Nfa) -> tuple[_Table, _Table]:
             targets = dict.fromkeys([target for mask, target in reads if mask >> symbol & 1])
             moves.append(number(tuple(targets), behind[symbol]) << 1 | matched)
             work += visited
+        if len(moves) > MAX_TRANSITIONS:
+            raise too_large("transitions", MAX_TRANSITIONS)
         if work > MAX_WORK:
             raise too_large("operations to compile", MAX_WORK)
     return np.array(moves, dtype=np.intp).reshape(len(states), -1), np.array(starts, dtype=np.intp)

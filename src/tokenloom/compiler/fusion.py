@@ -5,11 +5,8 @@ runs of everything else. The second pattern, confined to one kind of run, sees t
 the edges of the text, just as it would in a piece of its own.
 """
 
-import numpy as np
-from numpy.typing import NDArray
-
 from tokenloom.compiler.charset import EVERYTHING, CharSet
-from tokenloom.compiler.dfa import Dfa, compile_dfa
+from tokenloom.compiler.dfa import Dfa, compile_dfa, sure_states
 from tokenloom.compiler.nodes import (
     NOTHING,
     Ahead,
@@ -106,15 +103,15 @@ def _gaps(dfa: Dfa, members: CharSet) -> Node | None:
 
     None unless a character and its two neighbours always settle whether a match starts there.
     """
-    sure = _sure_moves(dfa)
+    sure = sure_states(dfa.transitions)
     symbols = _symbols(dfa, members)
     steps = []
     for start in dict.fromkeys(dfa.starts.tolist()):
         before = Behind(*_neighbours(dfa, (dfa.starts == start).tolist()))
         for symbol in symbols:
-            state = dfa.transitions[start, symbol] >> 1
-            fails = dfa.transitions[state] == 0
-            if not (fails | sure[state]).all():
+            moves = dfa.transitions[dfa.transitions[start, symbol] >> 1]
+            fails = moves == 0
+            if not (fails | (moves & 1 == 1) | sure[moves >> 1]).all():
                 return None
             if fails.any():
                 here = Chars(dfa.classes.where([symbol]) & members)
@@ -124,14 +121,3 @@ def _gaps(dfa: Dfa, members: CharSet) -> Node | None:
 
 def _neighbours(dfa: Dfa, chosen: list[bool]) -> tuple[CharSet, bool]:
     return dfa.classes.where(i for i, wanted in enumerate(chosen[:-1]) if wanted), chosen[-1]
-
-
-def _sure_moves(dfa: Dfa) -> NDArray[np.bool_]:
-    """The transitions that lead to a match, whatever text follows."""
-    sure = np.ones(dfa.transitions.shape, dtype=np.bool_)
-    sure[0] = False
-    while True:
-        fewer = (dfa.transitions & 1 == 1) | np.take(sure.all(axis=1), dfa.transitions >> 1)
-        if (fewer == sure).all():
-            return sure
-        sure = fewer

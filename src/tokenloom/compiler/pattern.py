@@ -21,6 +21,7 @@ from tokenloom.compiler.nodes import (
     either,
     matches_empty,
 )
+from tokenloom.compiler.pattern_quirks import oniguruma_quirk, rust_quirk
 from tokenloom.compiler.pattern_reader import Reader, excerpt
 from tokenloom.errors import UnsupportedError
 from tokenloom.spec import Pattern
@@ -45,6 +46,8 @@ MAX_STACKED_REPEATS = 2
 _NEWLINE = CharSet.of("\n")
 _TEXT_START = Behind(CharSet(), edge=True)
 _TEXT_END = Ahead(CharSet(), edge=True)
+# For Oniguruma no line starts after the text's last newline.
+_ONIGURUMA_LINE_START = Either((_TEXT_START, Concat((Behind(_NEWLINE), Ahead(EVERYTHING)))))
 _SIMPLE_COUNTS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
 _REFUSED_GROUPS = {
     ">": "an atomic group",
@@ -78,17 +81,25 @@ class _Parser(Reader):
     previous_letter = ""
 
     def alternatives(self) -> Node:
+        start = self.position
         options = [self._sequence()]
         while self.take("|"):
             self.previous_letter = ""
             options.append(self._sequence())
-        return either(options)
+        return self._checked(either(options), start)
 
     def _sequence(self) -> Node:
+        start = self.position
         parts = []
         while self.peek() not in ("", "|", ")"):
             parts.append(self._repeats(self._atom()))
-        return concat(parts)
+        return self._checked(concat(parts), start)
+
+    def _checked(self, node: Node, start: int) -> Node:
+        starts = (_TEXT_START, _ONIGURUMA_LINE_START)
+        if quirk := rust_quirk(node) if self.rust else oniguruma_quirk(node, starts):
+            self.refuse(quirk, start)
+        return node
 
     def _atom(self) -> Node:
         start = self.position
@@ -127,8 +138,7 @@ class _Parser(Reader):
         if self.take("^"):
             if self.rust:
                 return line_start if self.multi_line else _TEXT_START
-            # For Oniguruma no line starts after the text's last newline.
-            return Either((_TEXT_START, Concat((Behind(_NEWLINE), Ahead(EVERYTHING)))))
+            return _ONIGURUMA_LINE_START
         if self.take("$"):
             return line_end if self.multi_line or not self.rust else _TEXT_END
         if self.take("\\A"):
@@ -216,11 +226,11 @@ class _Parser(Reader):
             stacked += 1
             if stacked > (1 if self.rust else MAX_STACKED_REPEATS):
                 self.refuse("a repeat of a repeat", start)
-            node = self._repeat(node, *counts, start)
+            node = self._checked(self._repeat(node, *counts, start), start)
 
     def _repeat(self, node: Node, low: int, high: int | None, start: int) -> Node:
         # The engines differ from each other, and from a DFA, in when they leave an empty loop.
-        if high != 1 and matches_empty(node):
+        if isinstance(node, Ahead | Behind) or (high != 1 and matches_empty(node)):
             self.refuse("a repeat of something that can be empty", start)
         # In Oniguruma `{n}?` and `{n,m}+` are repeats of repeats.
         written = self.text[start : self.position]

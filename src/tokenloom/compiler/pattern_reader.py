@@ -174,12 +174,10 @@ class Reader:
             return first
         if self.peek(2) == "--" or self.peek(3) == "-&&" or self.text[start] in "-]":
             self.refuse("an unescaped operator or bracket as the end of a range", start)
-        if isinstance(first, CharSet):
-            return first
         self.position += 1
         last = self._member(class_start)
-        if isinstance(last, CharSet):
-            self.refuse("a range that ends in a class", start)
+        if isinstance(first, CharSet) or isinstance(last, CharSet):
+            self.refuse("a range that starts or ends with a class", start)
         if last < first:
             self.malformed("a range that runs backwards", start)
         return self._leaf(CharSet.between(ord(first), ord(last)))
