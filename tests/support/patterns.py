@@ -165,7 +165,7 @@ def random_pattern(rng, depth=2):
         if roll < 0.4 and depth:
             head = rng.choice(["", "?:", "?:", "?i:", "?m:", "?-i:"])
             atom = f"({head}{random_pattern(rng, depth - 1)})"
-        bare = atom.replace("[^", "").replace(":^", "")
+        bare = atom.replace("[^", "").replace("[:^", "")
         # Both engines reject some repeats of groups that hold an anchor or a look-around.
         if rng.random() < 0.45 and not any(look in bare for look in (*ANCHORS, *LOOKS)):
             atom += rng.choice(REPEATS) + rng.choice(["", "", "", "", "?", "?", "+", "+", "*"])

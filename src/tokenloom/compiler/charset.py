@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -47,13 +48,13 @@ class CharSet:
     def __or__(self, other: CharSet) -> CharSet:
         if not (self and other):
             return self or other
-        return self._combine(other, np.logical_or)
+        return _combine(self, other, np.logical_or)
 
     def __and__(self, other: CharSet) -> CharSet:
-        return self._combine(other, np.logical_and)
+        return _combine(self, other, np.logical_and)
 
     def __sub__(self, other: CharSet) -> CharSet:
-        return self._combine(other, np.greater)
+        return _combine(self, other, np.greater)
 
     def __invert__(self) -> CharSet:
         return EVERYTHING - self
@@ -71,10 +72,6 @@ class CharSet:
         ranges = self.bounds.reshape(-1, 2).tolist()
         shown = " ".join(f"{first:04X}-{end - 1:04X}" for first, end in ranges[:6])
         return f"<CharSet {shown}{' ...' if len(ranges) > 6 else ''}>"
-
-    def _combine(self, other: CharSet, rule: Callable[[Mask, Mask], Mask]) -> CharSet:
-        starts = range_starts([self, other])
-        return _from_ranges(starts, rule(self.holds(starts), other.holds(starts)))
 
 
 EVERYTHING = CharSet((0, CODE_LIMIT))
@@ -114,6 +111,13 @@ def range_starts(sets: Iterable[CharSet]) -> Codes:
     # Not np.unique, whose first call imports numpy.ma.
     bounds.sort(kind="stable")
     return bounds[_run_heads(bounds)][:-1]
+
+
+# A pattern tends to spell out the same large class several times.
+@lru_cache(maxsize=256)
+def _combine(left: CharSet, right: CharSet, rule: Callable[[Mask, Mask], Mask]) -> CharSet:
+    starts = range_starts([left, right])
+    return _from_ranges(starts, rule(left.holds(starts), right.holds(starts)))
 
 
 def _run_heads(values: NDArray[np.generic]) -> Mask:

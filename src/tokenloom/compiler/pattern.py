@@ -4,7 +4,7 @@ Whatever a DFA cannot run exactly as the pattern's own engine does is refused by
 """
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from tokenloom.compiler import unicode
 from tokenloom.compiler.charset import EVERYTHING, CharSet
@@ -74,6 +74,11 @@ def parse(pattern: Pattern) -> Node:
     return node
 
 
+@cache
+def _long_fold_starts() -> frozenset[str]:
+    return frozenset(fold[:2] for fold in unicode.long_folds().values())
+
+
 class _Parser(Reader):
     dot_takes_newline = False
     multi_line = False
@@ -129,7 +134,7 @@ class _Parser(Reader):
             folds = unicode.long_folds()
             before, self.previous_letter = self.previous_letter, char.casefold()
             pair = before + self.previous_letter
-            if char in folds or any(fold[:2] == pair for fold in folds.values()):
+            if char in folds or pair in _long_fold_starts():
                 self.refuse(f"ignoring case in {pair!r}, which folds to another length,", start)
         return cases
 

@@ -4,7 +4,7 @@ The references' parts follow different versions of Unicode, so the tables need n
 another. tools/unicode_tables.py generates them; each is parsed when it is first needed.
 """
 
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -72,6 +72,7 @@ def posix_class(name: str) -> CharSet | None:
     return _set(key) if key in _lines() else None
 
 
+@lru_cache(maxsize=256)
 def with_other_cases(members: CharSet) -> CharSet:
     """`members` and all that equals one of them under simple case folding."""
     others = _numbers("case_pairs.second")[members.holds(_numbers("case_pairs.first"))]
