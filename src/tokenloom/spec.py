@@ -51,6 +51,10 @@ class Replace(Stage, frozen=True):
 # Normalizers.
 
 
+class BaseCharacter(Stage, frozen=True):
+    """Each character becomes the first of its canonical decomposition, as in llama.cpp."""
+
+
 class BertNormalizer(Stage, frozen=True):
     clean_text: bool = True
     handle_chinese_chars: bool = True
@@ -80,6 +84,19 @@ class Prepend(Stage, frozen=True):
     prepend: str
 
 
+class SentencePieceNormalizer(Stage, frozen=True):
+    """All of sentencepiece's normalization. Its character map takes the longest match."""
+
+    charsmap: bytes = b""
+    protected: tuple[str, ...] = ()
+    """Strings that are matched before the map is, and pass through it unchanged."""
+    add_dummy_prefix: bool = True
+    remove_extra_whitespaces: bool = True
+    whitespace_as_suffix: bool = False
+    """Whether the dummy space goes after the text."""
+    space: str = "▁"
+
+
 class Strip(Stage, frozen=True):
     strip_left: bool = True
     strip_right: bool = True
@@ -90,7 +107,8 @@ class StripAccents(Stage, frozen=True):
 
 
 Normalizer = (
-    BertNormalizer
+    BaseCharacter
+    | BertNormalizer
     | ByteLevel
     | Lowercase
     | Nmt
@@ -98,6 +116,7 @@ Normalizer = (
     | Precompiled
     | Prepend
     | Replace
+    | SentencePieceNormalizer
     | Strip
     | StripAccents
 )
@@ -191,8 +210,11 @@ class WordPiece(Stage, frozen=True, eq=False):
 class Unigram(Stage, frozen=True, eq=False):
     pieces: Pieces
     scores: NDArray[np.float64]
+    """A piece whose score is minus infinity is never matched in text."""
     unk_id: int | None = None
     byte_fallback: bool = False
+    float32_sums: bool = False
+    """Whether scores add up as in sentencepiece: in single precision, along the whole text."""
 
 
 class WordLevel(Stage, frozen=True, eq=False):
@@ -224,6 +246,15 @@ class Fuse(Stage, frozen=True):
     pass
 
 
+class SentencePieceDecoder(Stage, frozen=True):
+    """Turns "▁" into a space, byte pieces into bytes, and the unknown piece into its surface."""
+
+    unk_piece: str = "<unk>"
+    unk_surface: str = " ⁇ "
+    strip: Literal["never", "first", "until_text"] = "first"
+    """Which pieces lose one leading "▁": the first, or each that no output comes before."""
+
+
 class StripDecoder(Stage, frozen=True):
     content: str = " "
     start: int = 0
@@ -243,6 +274,7 @@ Decoder = (
     | Fuse
     | Metaspace
     | Replace
+    | SentencePieceDecoder
     | StripDecoder
     | WordPieceDecoder
 )
@@ -258,6 +290,8 @@ class AddedToken(Struct, frozen=True):
     single_word: bool = False
     lstrip: bool = False
     rstrip: bool = False
+    verbatim: bool = False
+    """With `normalized`: the content is spelled as normalized text, and decodes as a piece does."""
 
 
 class Slot(Struct, frozen=True):

@@ -53,7 +53,7 @@ class _File(Struct):
 
 
 def read(data: bytes, where: str, *, exact_scores: bool = False) -> Spec:
-    """With `exact_scores`, Unigram scores are rounded as Python does, and not as tokenizers does."""
+    """With `exact_scores`, Unigram scores are rounded as Python does, not as tokenizers does."""
     with located(where):
         file = decode_json(data, _File)
         if file.model is None:
@@ -89,7 +89,7 @@ def _model_type(model: _Model) -> str:
         return model.type
     if model.merges:
         return "BPE"
-    if memoryview(model.vocab)[:1] == b"[":
+    if model.vocab and memoryview(model.vocab)[0] == ord("["):
         return "Unigram"
     return "WordLevel" if model.max_input_chars_per_word is None else "WordPiece"
 
