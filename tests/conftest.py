@@ -6,3 +6,11 @@ pytest.register_assert_rewrite("tests.support")
 
 # The reference library warns on standard error whenever a process that used its threads forks.
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+
+
+@pytest.fixture
+def block_bytes(monkeypatch):
+    """Sets how much is read at once, so that small files have many block ends."""
+    from tokenloom.corpus.readers import streams
+
+    return lambda size: monkeypatch.setattr(streams, "BLOCK_BYTES", size)

@@ -20,9 +20,10 @@ def say(message: str) -> None:
     print(escape(message, keep_lines=True), file=sys.stderr, flush=True)
 
 
-def write(result: str | bytes) -> None:
+def write(result: str | bytes, *, flush: bool = True) -> None:
     """A result, on standard output: in UTF-8 whatever the locale, and with its own line ends."""
     data = memoryview(result.encode() if isinstance(result, str) else result)
     while data:  # unbuffered, as under `python -u`, a write may take only a part
         data = data[sys.stdout.buffer.write(data) :]
-    sys.stdout.buffer.flush()
+    if flush:
+        sys.stdout.buffer.flush()

@@ -143,7 +143,8 @@ def read_stored(source: Source) -> streams.Blocks:
 def _input_format(name: str, head: bytes) -> InputFormat:
     if head.startswith(_PARQUET_START):
         return "parquet"
-    ending = _ENDING.search(name.lower())
+    # In a chained URL, such as zip://a.csv::s3://b/c.zip, the file comes first.
+    ending = _ENDING.search(re.sub(r"(://.*?)::.*", r"\1", name).lower())
     return _ENDINGS.get(ending[1] if ending else "", "text")
 
 

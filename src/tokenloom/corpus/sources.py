@@ -16,6 +16,7 @@ from typing import IO, Any
 
 from tokenloom.errors import (
     AccessError,
+    InputError,
     InputTypeError,
     MissingExtraError,
     NotFoundError,
@@ -61,6 +62,19 @@ def find_sources(inputs: Inputs) -> list[Source]:
             raise NotFoundError(f"{_without_secrets(name)}: no files found")
         sources += found
     return sources
+
+
+def local_folder(given: PathName) -> Path:
+    """A folder of shards, which has to be on a mounted file system."""
+    if not isinstance(given, str | os.PathLike):
+        raise InputTypeError(f"a folder must be a path, not {type(given).__name__}")
+    if _URL.match(os.fspath(given)):
+        raise InputError(
+            f"{_without_secrets(os.fspath(given))}: expected a local folder, not a URL"
+        )
+    if Path(given).is_file():
+        raise InputError(f"{given} is a file, not a folder")
+    return Path(given)
 
 
 @contextmanager

@@ -44,7 +44,7 @@ class JsonLines(msgspec.Struct):
             records = _decoder(self.options.field).decode_lines(self.data)
         except _REFUSALS:
             records = []
-        # The decoder takes any white space for a line end, so check that each line gave a record.
+        # The decoder takes any white space for a line end, but a record must keep to one line.
         if len(records) == self.lines:
             return Rows([record.text for record in records], [], self.size)
         groups = list(gather(self._line_by_line(), self.options))
@@ -54,11 +54,11 @@ class JsonLines(msgspec.Struct):
     def _line_by_line(self) -> Iterator[Row]:
         decoder = _decoder(self.options.field)
         for number, line in enumerate(self.data.split(b"\n"), self.first_line):
-            # Files that were joined with `cat` keep their byte-order marks.
+            # Joining files with `cat` can leave a byte-order mark, or two records, on a line.
             line = line.removeprefix(codecs.BOM_UTF8)
             if line and not line.isspace():
                 try:
-                    yield decoder.decode(line).text
+                    yield from [record.text for record in decoder.decode_lines(line)]
                 except _REFUSALS:
                     yield self._unusual_line(line, number)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, get_args
 
@@ -14,6 +15,7 @@ InputFormat = Literal["text", "jsonl", "csv", "parquet"]
 OnError = Literal["fail", "skip"]
 
 _LISTED_FIELDS = 20
+_UNFIT_IN_FIELD = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')
 
 
 class ReadOptions(Struct, frozen=True, kw_only=True):
@@ -28,8 +30,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
         if self.input_format is not None:
             check_choice("input_format", self.input_format, get_args(InputFormat))
         check_choice("on_error", self.on_error, get_args(OnError))
-        if not isinstance(self.field, str) or not self.field.isprintable():
-            raise InputError(f"field must be the name of a field, not {self.field!r}")
+        if not isinstance(self.field, str) or _UNFIT_IN_FIELD.search(self.field):
+            raise InputError(f"field must be a name with no quote or backslash, not {self.field!r}")
         try:
             if self.encoding is not None:
                 "".encode(self.encoding)

@@ -148,13 +148,18 @@ def count_lines(data: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
-def whole_lines(blocks: Blocks) -> Iterator[tuple[int, int, bytes]]:
-    """Blocks that end with a newline, each as (its first line's number, its lines, its data)."""
+def newline_ended(blocks: Blocks) -> Blocks:
+    """Mends a file whose lines end with a carriage return alone."""
     head, blocks = peek(blocks)
     if b"\n" not in head and b"\r" in head[:-1]:
-        blocks = (block.replace(b"\r", b"\n") for block in blocks)
+        return (block.replace(b"\r", b"\n") for block in blocks)
+    return blocks
+
+
+def whole_lines(blocks: Blocks) -> Iterator[tuple[int, int, bytes]]:
+    """Blocks that end with a newline, each as (its first line's number, its lines, its data)."""
     number = 1
-    for data in _cut_after_newlines(blocks):
+    for data in _cut_after_newlines(newline_ended(blocks)):
         lines = count_lines(data)
         yield number, lines, data
         number += lines

@@ -1,0 +1,37 @@
+"""Small corpora on disk, and what `pack` should make of them."""
+
+import json
+from functools import cache
+
+import tokenloom
+from tests.support.data import data_path, need
+
+
+@cache
+def tokenizer(model="hub/gpt2"):
+    return tokenloom.load(data_path(model))
+
+
+@cache
+def reference(model="hub/gpt2"):
+    return need("tokenizers").Tokenizer.from_file(str(data_path(model) / "tokenizer.json"))
+
+
+def plain_ids(texts, model="hub/gpt2"):
+    """Each text's ids, with nothing added and with special tokens left as text."""
+    return tokenizer(model).encode_batch(texts, add_special=False, parse_special=False).tolist()
+
+
+def jsonl(texts, field="text"):
+    return "".join(json.dumps({field: text}, ensure_ascii=False) + "\n" for text in texts)
+
+
+def write(path, content):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+def contents(folder):
+    """Everything in a folder, by name."""
+    return {path.name: path.is_file() and path.read_bytes() for path in sorted(folder.iterdir())}
