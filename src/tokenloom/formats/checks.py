@@ -1,6 +1,7 @@
 """What every reader needs in order to say what is wrong with a file, and where."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import ID_LIMIT, Pieces, Strings, read_json_table
-from tokenloom.errors import FormatError, UnsupportedError
+from tokenloom.errors import FormatError, InputError, InputTypeError, UnsupportedError
 
 T = TypeVar("T")
 
@@ -97,3 +98,27 @@ def checked_id(id: int, role: str) -> int:
     if not 0 <= id < ID_LIMIT:
         raise FormatError(f"{role} has the id {id}, but ids must be from 0 to {ID_LIMIT - 1}")
     return id
+
+
+def inexact(target: str, doubts: list[str], *, can_go_on: bool = True) -> UnsupportedError:
+    """The refusal to write a file with which ids could change."""
+    reasons = "; ".join(doubts)
+    if not can_go_on:
+        return UnsupportedError(f"this tokenizer cannot be written as {target}: {reasons}")
+    return UnsupportedError(
+        f"as {target} this tokenizer could give other ids: {reasons}. "
+        "To write it anyway, pass allow_inexact=True (--allow-inexact)"
+    )
+
+
+def checked_tokens(tokens: Iterable[str], name: str) -> list[str]:
+    """The tokens that a caller passed as the argument `name`."""
+    if isinstance(tokens, str | bytes) or not isinstance(tokens, Iterable):
+        raise InputTypeError(f"{name} must be a list of str, not {type(tokens).__name__}")
+    listed = list(tokens)
+    for index, token in enumerate(listed):
+        if not isinstance(token, str):
+            raise InputTypeError(f"{name}[{index}] must be a str, not {type(token).__name__}")
+        if not token or re.search("[\ud800-\udfff]", token):
+            raise InputError(f"{name}[{index}], {token!r}, is empty or has a lone surrogate")
+    return listed

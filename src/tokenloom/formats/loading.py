@@ -1,12 +1,22 @@
-"""Finds what a source names, and hands it to the reader of its format."""
+"""Finds what a source names: a file or folder, else a built-in name, else a model on the Hub."""
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
+from difflib import get_close_matches
+from functools import partial
 
-from tokenloom.errors import NotFoundError
-from tokenloom.formats import hub, huggingface
+from tokenloom.errors import InputError, InputTypeError, NotFoundError
+from tokenloom.formats import hub, tiktoken
+from tokenloom.formats.companions import COMPANION_FILES
+from tokenloom.formats.detection import RankOptions, read_any
+from tokenloom.formats.editing import with_ends
+from tokenloom.formats.encodings import OPENAI_NAMES, known_encodings
+from tokenloom.formats.files import accessing, checked_path
+from tokenloom.formats.folders import FALLBACK_FILES, read_folder
+from tokenloom.formats.presets import PRESETS
 from tokenloom.spec import Spec
+
+BUILT_IN_NAMES = (*PRESETS, *OPENAI_NAMES)
 
 
 def load_spec(
@@ -20,12 +30,57 @@ def load_spec(
     add_bos: bool | None = None,
     add_eos: bool | None = None,
 ) -> Spec:
-    path = Path(source)
-    if not path.exists() and isinstance(source, str) and hub.could_be_id(source):
-        names = ["tokenizer.json"]
-        path = hub.download(source, names, revision=revision, subfolder=subfolder, token=token)
-    if path.is_dir():
-        path /= "tokenizer.json"
-    if not path.exists():
+    path = checked_path(source, "source")
+    if add_bos not in (None, True, False) or add_eos not in (None, True, False):
+        raise InputTypeError("add_bos and add_eos must be True, False or None")
+    options = RankOptions(pattern, special_tokens)
+    with accessing(path):
+        exists = path.exists()
+    if exists and path.is_dir():
+        folder = path / (subfolder or "")
+        with accessing(folder):
+            folder.stat()
+            spec = read_folder(folder, options, str(folder))
+    elif exists or source in BUILT_IN_NAMES:
+        if subfolder:
+            raise InputError(f"{path} is not a folder, so it has no subfolder {subfolder!r}")
+        spec = read_any(path, options) if exists else _read_built_in(str(source), options)
+    elif isinstance(source, str) and hub.could_be_id(source):
+        spec = _read_hub(source, options, revision, subfolder, token)
+    else:
         raise NotFoundError(f"{path}: no such file or folder")
-    return huggingface.read(path.read_bytes(), str(path))
+    return with_ends(spec, add_bos, add_eos)
+
+
+def _read_built_in(name: str, options: RankOptions) -> Spec:
+    if name in PRESETS:
+        options.refuse(repr(name))
+        return PRESETS[name]()
+    encoding = known_encodings()[name]
+    return tiktoken.read(
+        tiktoken.fetch(encoding.address or "", encoding.sha256),
+        name,
+        pattern=options.pattern,
+        special_tokens=options.special_tokens,
+        encoding=encoding,
+    )
+
+
+def _read_hub(
+    model: str,
+    options: RankOptions,
+    revision: str | None,
+    subfolder: str | None,
+    token: str | bool | None,
+) -> Spec:
+    download = partial(hub.download, model, revision=revision, subfolder=subfolder, token=token)
+    try:
+        folder = download(("tokenizer.json", *COMPANION_FILES))
+    except NotFoundError as error:
+        if close := get_close_matches(model, BUILT_IN_NAMES, n=1):
+            raise NotFoundError(f"{error}. Did you mean {close[0]!r}?") from error
+        raise
+    if not (folder / "tokenizer.json").exists():
+        folder = download(FALLBACK_FILES)
+    name = f"the {'cached copy of the ' * hub.is_offline()}Hub model {model!r}"
+    return read_folder(folder, options, f"{subfolder!r} in {name}" if subfolder else name)

@@ -1,8 +1,118 @@
 """Puts a Spec from another format into the terms that `tokenizer.json` has."""
 
-from tokenloom.spec import Spec
+import re
+
+import numpy as np
+from msgspec.structs import replace
+
+from tokenloom.formats.sentencepiece import space_marks
+from tokenloom.spec import (
+    BPE,
+    BaseCharacter,
+    ByteFallback,
+    Decoder,
+    Fuse,
+    Model,
+    NormalForm,
+    Normalizer,
+    Pattern,
+    Precompiled,
+    Replace,
+    SentencePieceDecoder,
+    SentencePieceNormalizer,
+    Spec,
+    Split,
+    StripAccents,
+    StripDecoder,
+    Unigram,
+)
+
+_ESCAPE = r"\\[pPxu]\{[^}]*\}|\\."
+_PATTERN_PART = re.compile(
+    rf"{_ESCAPE}|\[\^?\]?(?:{_ESCAPE}|[^\]\\])*\]|\{{\d*,?\d*\}}\+?|\(\?[a-zA-Z-]+[:)]|.", re.DOTALL
+)
+# What Rust's regex and Oniguruma read differently: word characters, most flags, and set operations.
+_AMBIGUOUS = re.compile(r"\\[wWbBhH<>]|\\[pP][^{]|\(\?(?!-?i[:)])[a-zA-Z-]|\(\?i\)|\[:|--|~~")
 
 
 def translate(spec: Spec) -> tuple[Spec, list[str]]:
     """The nearest Spec that the format can hold, and the reasons why its ids could differ."""
-    return spec, []
+    doubts: list[str] = []
+    if any(token.verbatim for token in spec.added_tokens):
+        doubts.append("tokenizers matches user-defined pieces by other rules")
+    normalizers = [new for stage in spec.normalizers for new in _normalizers(stage, doubts)]
+    pre_tokenizers = [
+        replace(stage, pattern=_pattern(stage.pattern, doubts))
+        if isinstance(stage, Split)
+        else stage
+        for stage in spec.pre_tokenizers
+    ]
+    translated = replace(
+        spec,
+        model=_model(spec.model, doubts),
+        normalizers=tuple(normalizers),
+        pre_tokenizers=tuple(pre_tokenizers),
+        added_tokens=tuple(
+            replace(token, normalized=False, verbatim=False) if token.verbatim else token
+            for token in spec.added_tokens
+        ),
+        decoders=spec.decoders
+        and tuple(new for stage in spec.decoders for new in _decoders(stage)),
+    )
+    return translated, doubts
+
+
+def _model(model: Model, doubts: list[str]) -> Model:
+    if isinstance(model, BPE) and model.ranks is not None:
+        doubts.append("some of its merges tie, and a list of merges cannot")
+    if not isinstance(model, Unigram):
+        return model
+    if model.float32_sums:
+        doubts.append("sentencepiece adds scores in single precision, and tokenizers in double")
+    finite = np.isfinite(model.scores)
+    return replace(
+        model, scores=np.where(finite, model.scores, model.scores[finite].min(initial=0))
+    )
+
+
+def _normalizers(stage: Normalizer, doubts: list[str]) -> list[Normalizer]:
+    match stage:
+        case Replace():
+            return [replace(stage, pattern=_pattern(stage.pattern, doubts))]
+        case BaseCharacter():
+            doubts.append("llama.cpp strips accents by a rule of its own")
+            return [NormalForm("NFD"), StripAccents()]
+        case SentencePieceNormalizer():
+            doubts.append("sentencepiece normalizes text by rules that tokenizers lacks")
+            stages: list[Normalizer] = [Precompiled(stage.charsmap)] if stage.charsmap else []
+            if stage.remove_extra_whitespaces:
+                stages += [Replace(Pattern(" {2,}"), " "), Replace(Pattern(r"\A | \z"), "")]
+            prefix = stage.add_dummy_prefix and not stage.whitespace_as_suffix
+            return [*stages, *space_marks(prefix, stage.space)]
+    return [stage]
+
+
+def _decoders(stage: Decoder) -> list[Decoder]:
+    if not isinstance(stage, SentencePieceDecoder):
+        return [stage]
+    stages: list[Decoder] = [Replace(Pattern("▁", "literal"), " "), ByteFallback(), Fuse()]
+    return stages if stage.strip == "never" else [*stages, StripDecoder(" ", start=1)]
+
+
+def _pattern(pattern: Pattern, doubts: list[str]) -> Pattern:
+    if pattern.syntax != "rust":
+        return pattern
+    parts = _PATTERN_PART.findall(pattern.text)
+    depth = 0
+    for index, part in enumerate(parts):
+        depth += (part[0] == "(" and part[-1] != ")") - (part == ")")
+        if found := _AMBIGUOUS.search(part.replace("\\\\", "")):
+            doubts.append(f"{found[0]!r} in its pattern means something else to tokenizers")
+        elif part[0] == "{" and part.endswith("}+"):
+            # Oniguruma would repeat the repeat. Where nothing follows, possessive is just greedy.
+            if depth or parts[index + 1 : index + 2] not in ([], ["|"]):
+                doubts.append(f"the possessive {part!r} in its pattern is not one to tokenizers")
+            parts[index] = part[:-1]
+        else:
+            parts[index] = {"$": r"\z", "^": r"\A"}.get(part, part)
+    return Pattern("".join(parts))

@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import asdict
 
-from tokenloom.errors import UnsupportedError
+from tokenloom.formats.checks import inexact
 from tokenloom.formats.huggingface.dialect import translate
 from tokenloom.formats.huggingface.scores import parse_scores, spell_scores
 from tokenloom.formats.huggingface.stages import (
@@ -16,7 +16,7 @@ from tokenloom.formats.huggingface.stages import (
 )
 from tokenloom.formats.huggingface.template import write_template
 from tokenloom.formats.tokens import Vocabulary, numbered
-from tokenloom.spec import BPE, Spec, Unigram
+from tokenloom.spec import BPE, AddedToken, Spec, Unigram
 
 
 def write(spec: Spec, *, allow_inexact: bool = False) -> str:
@@ -27,7 +27,7 @@ def write(spec: Spec, *, allow_inexact: bool = False) -> str:
         "version": "1.0",
         "truncation": None,
         "padding": None,
-        "added_tokens": spec.added_tokens,
+        "added_tokens": [_write_added(token) for token in spec.added_tokens],
         "normalizer": write_stages(normalizers, NORMALIZERS) if normalizers else None,
         "pre_tokenizer": write_stages(pre_tokenizers, PRE_TOKENIZERS) if pre_tokenizers else None,
         "post_processor": write_template(spec.template, Vocabulary(spec)),
@@ -35,11 +35,12 @@ def write(spec: Spec, *, allow_inexact: bool = False) -> str:
         "model": _write_model(spec, doubts),
     }
     if doubts and not allow_inexact:
-        raise UnsupportedError(
-            f"as a tokenizer.json this tokenizer could give other ids: {'; '.join(doubts)}. "
-            "Allow an inexact copy (allow_inexact=True, --allow-inexact) to write it anyway"
-        )
+        raise inexact("a tokenizer.json", doubts)
     return msgspec.json.format(msgspec.json.encode(file), indent=2).decode()
+
+
+def _write_added(token: AddedToken) -> Json:
+    return {field: value for field, value in asdict(token).items() if field != "verbatim"}
 
 
 def _write_model(spec: Spec, doubts: list[str]) -> Json:
@@ -57,6 +58,9 @@ def _write_model(spec: Spec, doubts: list[str]) -> Json:
         if any(vocab.get(token.content, token.id) != token.id for token in spec.added_tokens):
             doubts.append("an added token has the text of another token")
         vocab |= {token.content: token.id for token in spec.added_tokens}
+        if len(set(vocab.values())) < len(vocab):
+            doubts.append("two of its tokens have the same id")
+            vocab = {text: id for id, text in {id: text for text, id in vocab.items()}.items()}
     fields = {"type": type(model).__name__} | asdict(model)
     del fields["pieces"]
     fields["vocab"] = vocab

@@ -1,0 +1,55 @@
+"""Reading and writing whole files, with errors that name them."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tokenloom.errors import AccessError, InputError, InputTypeError, NotFoundError, TokenloomError
+
+
+@contextmanager
+def accessing(path: Path, verb: str = "read") -> Iterator[None]:
+    try:
+        yield
+    except TokenloomError:
+        raise
+    except FileNotFoundError:
+        raise NotFoundError(f"{path}: no such file or folder") from None
+    except OSError as error:
+        raise AccessError(f"cannot {verb} {path}: {error.strerror or error}") from None
+
+
+def read_file(path: Path) -> bytes:
+    with accessing(path):
+        return path.read_bytes()
+
+
+def write_files(contents: Mapping[Path, bytes]) -> None:
+    """No file is replaced until all are on disk, and none is ever seen half written."""
+    drafts = {path: path.with_name(f".{os.urandom(8).hex()}.part") for path in contents}
+    try:
+        for path, draft in drafts.items():
+            with accessing(path, "write"):
+                path.parent.mkdir(parents=True, exist_ok=True)
+                with draft.open("xb") as file:
+                    file.write(contents[path])
+                    file.flush()
+                    os.fsync(file.fileno())
+        for path, draft in drafts.items():
+            with accessing(path, "write"):
+                draft.replace(path)
+    finally:
+        for draft in drafts.values():
+            with suppress(OSError):
+                draft.unlink()
+
+
+def checked_path(path: object, name: str) -> Path:
+    """The path that a caller passed as the argument `name`."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputTypeError(f"{name} must be a str or a path, not {type(path).__name__}")
+    text = os.fsdecode(path)
+    if not text or "\0" in text:
+        raise InputError(f"{name} cannot be {text!r}")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises for an unknown user)

@@ -1,0 +1,80 @@
+"""A GGUF vocabulary's special tokens. llama.cpp goes by their names as well as by the metadata."""
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from tokenloom._kernel import Pieces
+from tokenloom.formats.gguf.metadata import Metadata
+from tokenloom.formats.sentencepiece import PieceType
+from tokenloom.spec import AddedToken
+
+_ENDINGS = (
+    *("<|eot_id|>", "<|eom_id|>", "<|im_end|>", "<|end|>", "<|return|>", "<|call|>", "<|calls|>"),
+    *("<|flush|>", "<end_of_turn>", "<|endoftext|>", "</s>", "<EOT>", "_<EOT>", "[EOT]", "[EOS]"),
+    *("<|end_of_text|>", "<end_of_utterance>", "<eos>", "<turn|>", "<|tool_response>"),
+    "<｜end▁of▁sentence｜>",
+)
+# By role, the names that are taken for control tokens where the metadata gives the role no id.
+_INFILLING = {
+    ("fim_pre", "prefix"): "<|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE> "
+    "<|code_prefix|> <|prefix|>",
+    ("fim_suf", "suffix"): "<|fim_suffix|> <fim-suffix> <fim_suffix> <｜fim▁hole｜> <SUF> ▁<SUF> "
+    "<|code_suffix|> <|suffix|>",
+    ("fim_mid", "middle"): "<|fim_middle|> <fim-middle> <fim_middle> <｜fim▁end｜> <MID> ▁<MID> "
+    "<|code_middle|> <|middle|>",
+    ("fim_pad",): "<|fim_pad|> <fim-pad> <fim_pad> <PAD> [PAD]",
+    ("fim_rep",): "<|fim_repo|> <|repo_name|> <fim-repo> <REPO> <reponame>",
+    ("fim_sep",): "<|file_sep|>",
+}
+_ALWAYS_MATCHED = ("<|channel|>", "<|message|>", "<|start|>", "<|constrain|>")
+
+
+class SpecialTokens:
+    def __init__(self, metadata: Metadata, pieces: Pieces, types: NDArray[np.int64]) -> None:
+        self._metadata = metadata
+        self._pieces = pieces
+        self.types = types.copy()
+        endings = self._present(*_ENDINGS)
+        self.types[list(endings.values())] = PieceType.CONTROL
+        for roles, names in _INFILLING.items():
+            if all(self.id_of(role) is None for role in roles):
+                self.types[list(self._present(*names.split()).values())[:1]] = PieceType.CONTROL
+        self.types[list(self._present(*_ALWAYS_MATCHED).values())] = PieceType.USER_DEFINED
+        calls = endings.keys() & {"<|call|>", "<|calls|>"}
+        if calls and "<|end|>" in endings and endings.keys() & {"<|return|>", "<|flush|>"}:
+            self.types[endings.pop("<|end|>")] = PieceType.USER_DEFINED
+        if "<|tool_response>" in endings and "</s>" in endings:
+            self.types[endings.pop("</s>")] = PieceType.NORMAL
+        self._endings = endings
+
+    def _present(self, *names: str) -> dict[str, int]:
+        return {name: id for name in names if (id := self._pieces.find(name)) is not None}
+
+    def id_of(self, role: str, default: int | None = None) -> int | None:
+        """An id that is outside the vocabulary counts as not given."""
+        given = self._metadata.get(f"tokenizer.ggml.{role}_token_id", int)
+        ids = (id for id in (given, default) if id is not None and 0 <= id < len(self._pieces))
+        return next(ids, None)
+
+    def eos_ids(self, default: int | None) -> tuple[int, ...]:
+        ids = (self.id_of("eos", default), self.id_of("eot"), self.id_of("eom"))
+        return tuple(id for id in dict.fromkeys((*ids, *self._endings.values())) if id is not None)
+
+    def added_tokens(self) -> tuple[AddedToken, ...]:
+        matched = np.isin(
+            self.types, (PieceType.UNKNOWN, PieceType.CONTROL, PieceType.USER_DEFINED)
+        )
+        tokens = [
+            AddedToken(
+                id, self._pieces.text(id) or "", int(self.types[id]) != PieceType.USER_DEFINED
+            )
+            for id in np.flatnonzero(matched).tolist()
+        ]
+        name = self._metadata.text("general.name").lower()
+        if "phi-3" in name or "phi3" in name:
+            plain = ("<unk>", "<s>", "<|endoftext|>")
+            return tuple(replace(token, rstrip=token.content not in plain) for token in tokens)
+        if "modern-bert" in name:
+            return tuple(replace(token, lstrip=token.content == "[MASK]") for token in tokens)
+        return tuple(tokens)

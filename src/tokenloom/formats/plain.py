@@ -1,0 +1,214 @@
+"""Vocabularies that come without a pipeline: in memory, `vocab.txt`, `vocab.json`, `merges.txt`."""
+
+import re
+from collections.abc import Iterable, Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from msgspec import Raw
+from msgspec.structs import replace
+
+from tokenloom._kernel import ID_LIMIT, Pieces, Strings
+from tokenloom.errors import FormatError, InputError, InputTypeError
+from tokenloom.formats.checks import (
+    check_present,
+    checked_tokens,
+    decode_json,
+    decode_text,
+    located,
+    read_vocabulary,
+)
+from tokenloom.formats.editing import with_tokens
+from tokenloom.formats.kinds import Kind, blank_spec
+from tokenloom.formats.ranked import NO_SUCH_TOKEN, Ids, byte_alphabet
+from tokenloom.formats.tokens import Vocabulary
+from tokenloom.spec import (
+    BPE,
+    CTC,
+    BertNormalizer,
+    Model,
+    Pattern,
+    Replace,
+    Settings,
+    Slot,
+    Spec,
+    Template,
+    Unigram,
+)
+
+Vocab = Mapping[str, int] | Iterable[str] | Iterable[tuple[str, float]]
+Merges = Iterable[str | tuple[str, str]]
+
+BERT_ROLES = {role: f"[{role.upper()}]" for role in ("unk", "sep", "pad", "cls", "mask")}
+
+
+def bert_template(cls_id: int, sep_id: int) -> Template:
+    single = (Slot(cls_id), Slot("A"), Slot(sep_id))
+    return Template(single, (*single, Slot("B", 1), Slot(sep_id, 1)))
+
+
+def from_vocab(
+    vocab: Vocab,
+    merges: Merges | None = None,
+    *,
+    kind: Kind,
+    special_tokens: Iterable[str] = (),
+    bos: str | None = None,
+    eos: str | None = None,
+    pad: str | None = None,
+    unk: str | None = None,
+) -> Spec:
+    """`vocab` maps tokens to ids, or lists them: for "unigram" as pairs of token and score."""
+    blank = blank_spec(kind)
+    if (merges is None) == kind.endswith("bpe"):
+        raise InputError(f"the kind {kind!r} {'needs' if merges is None else 'takes no'} merges")
+    model = _filled(blank.model, vocab, merges)
+    roles = {"bos": bos, "eos": eos, "pad": pad, "unk": unk}
+    named = [checked_tokens([text], role)[0] for role, text in roles.items() if text is not None]
+    special = [*checked_tokens(special_tokens, "special_tokens"), *named]
+    if unk is not None and model.pieces.find(unk) is None:
+        raise InputError(f"the unknown token {unk!r} is not in the vocabulary")
+    return with_roles(replace(blank, model=model), special, bos=bos, eos=eos, pad=pad, unk=unk)
+
+
+def with_roles(spec: Spec, special: Iterable[str], **roles: str | None) -> Spec:
+    """With these special tokens, and the roles `bos`, `eos`, `pad` and `unk` given by name."""
+    model = spec.model
+    unk = roles.get("unk")
+    if isinstance(model, Unigram):
+        unk = unk or ("<unk>" if model.unk_id is None else model.pieces.text(model.unk_id))
+        model = replace(model, unk_id=model.pieces.find(unk or ""))
+    elif model.unk_token is not None:
+        unk = unk or model.unk_token
+        model = replace(model, unk_token=unk)
+    spec = with_tokens(replace(spec, model=model), special, special=True)
+    vocabulary = Vocabulary(spec)
+    ids = {role: vocabulary.find(text) for role, text in (roles | {"unk": unk}).items() if text}
+    own, eos_id = spec.settings, ids.get("eos")
+    settings = Settings(
+        bos_id=ids.get("bos", own.bos_id),
+        eos_ids=own.eos_ids if eos_id is None else (eos_id,),
+        pad_id=ids.get("pad", own.pad_id),
+        unk_id=ids.get("unk"),
+    )
+    return replace(spec, settings=settings)
+
+
+def _filled(model: Model, vocab: Vocab, merges: Merges | None) -> Model:
+    if isinstance(vocab, str | bytes) or not isinstance(vocab, Iterable):
+        raise InputTypeError(f"vocab must be a dict or a list, not {type(vocab).__name__}")
+    if isinstance(model, Unigram):
+        rows = list(vocab.items() if isinstance(vocab, Mapping) else vocab)
+        for index, row in enumerate(rows):
+            paired = isinstance(row, tuple | list) and len(row) == 2
+            if not (paired and isinstance(row[1], Real) and np.isfinite(float(row[1]))):
+                raise InputError(f"vocab[{index}], {row!r}, is not a pair of token and score")
+        scores = np.array([row[1] for row in rows], np.float64)
+        return replace(model, pieces=_pieces([row[0] for row in rows]), scores=scores)
+    pieces = _pieces(vocab)
+    if not isinstance(model, BPE) or merges is None:
+        return replace(model, pieces=pieces)
+    model = replace(model, pieces=pieces, merges=_merges(pieces, merges))
+    spells_all = all(pieces.find(text or "") is not None for text in byte_alphabet().texts())
+    return model if model.unk_token or spells_all else replace(model, unk_token=NO_SUCH_TOKEN)
+
+
+def _pieces(vocab: Iterable[Any]) -> Pieces:
+    texts = checked_tokens(vocab, "vocab")
+    if not texts:
+        raise InputError("vocab is empty")
+    ids = None
+    if isinstance(vocab, Mapping):
+        for text, id in vocab.items():
+            if not isinstance(id, Integral) or not 0 <= int(id) < ID_LIMIT:
+                raise InputError(f"the id of {text!r} is {id!r}, not one of 0 to {ID_LIMIT - 1}")
+        ids = np.array(list(vocab.values()), np.int64)
+    pieces = Pieces(Strings(texts), ids)
+    if pieces.distinct < len(texts):
+        twice = next(text for id, text in enumerate(texts) if pieces.find(text) != id)
+        raise InputError(f"the token {twice!r} is in vocab twice")
+    return pieces
+
+
+def _merges(pieces: Pieces, merges: Merges) -> Ids:
+    if isinstance(merges, str | bytes) or not isinstance(merges, Iterable):
+        raise InputTypeError(f"merges must be a list, not {type(merges).__name__}")
+    names: list[str] = []
+    for index, merge in enumerate(merges):
+        pair = merge.split(" ") if isinstance(merge, str) else merge
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise InputError(f"merges[{index}], {merge!r}, is not a pair of tokens")
+        names += pair
+    return pieces.merges_by_name(Strings(names), joined=False)
+
+
+def _lines(data: bytes) -> list[str]:
+    """Only a line feed ends a line: tokens may hold the other characters that could."""
+    check_present(data)
+    return decode_text(data).replace("\r\n", "\n").removesuffix("\n").split("\n")
+
+
+def read_vocab_json(data: bytes, where: str) -> Pieces:
+    with located(where):
+        return read_vocabulary(decode_json(data, Raw))
+
+
+def read_byte_bpe(pieces: Pieces, merges: bytes, where: str) -> Spec:
+    with located(where):
+        lines = (line for line in _lines(merges) if line and not line.startswith("#version"))
+        model = BPE(pieces, pieces.merges_by_name(Strings(lines), joined=True))
+    return replace(blank_spec("byte-bpe"), model=model)
+
+
+def read_vocab_txt(data: bytes, where: str) -> Spec:
+    """The bare vocabulary. Text is lowercased unless the vocabulary has capitals."""
+    with located(where):
+        # The class is Unicode's white space, which Python's own exceeds by four characters.
+        texts = [re.sub(r"[^\S\x1c-\x1f]+\Z", "", line) for line in _lines(data)]
+    cased = any(re.fullmatch("(##)?[A-Z][a-z]*", text) for text in texts)
+    blank = blank_spec("wordpiece")
+    model = replace(blank.model, pieces=Pieces(Strings(texts)))
+    return replace(blank, model=model, normalizers=(BertNormalizer(lowercase=not cased),))
+
+
+def read_bert(data: bytes, where: str) -> Spec:
+    """A `vocab.txt` alone, with those of BERT's special tokens that it has."""
+    spec = read_vocab_txt(data, where)
+    ids = {role: spec.model.pieces.find(text) for role, text in BERT_ROLES.items()}
+    roles = {role: text for role, text in BERT_ROLES.items() if ids[role] is not None}
+    spec = with_roles(spec, roles.values(), **roles)
+    if ids["cls"] is None or ids["sep"] is None:
+        return spec
+    return replace(spec, template=bert_template(ids["cls"], ids["sep"]))
+
+
+def read_characters(pieces: Pieces, where: str) -> Spec:
+    """A vocabulary of single characters, and of special tokens in brackets."""
+    names = [text for text in pieces.texts() if text and len(text) > 1]
+    if word := next((text for text in names if not re.fullmatch(r"<.+>|\[.+\]", text)), None):
+        raise FormatError(
+            f"{where}: with tokens such as {word!r} this vocabulary needs its merges.txt; "
+            "load the folder that holds both"
+        )
+    if not len(pieces):
+        raise FormatError(f"{where}: the vocabulary is empty")
+    blank = blank_spec("char")
+    usual = {"bos": "<s>", "eos": "</s>", "pad": "<pad> [PAD]", "unk": "<unk> [UNK]"}
+    roles = {
+        role: next((text for text in texts.split() if text in names), None)
+        for role, texts in usual.items()
+    }
+    spec = with_roles(replace(blank, model=replace(blank.model, pieces=pieces)), names, **roles)
+    if pieces.find(" ") is None and pieces.find("|") is not None:
+        return with_word_delimiter(spec, "|", roles["pad"] or "<pad>")
+    return spec
+
+
+def with_word_delimiter(spec: Spec, delimiter: str, pad: str) -> Spec:
+    """As in speech models, whose output repeats a character for as long as it is heard."""
+    return replace(
+        spec,
+        normalizers=(Replace(Pattern(" ", "literal"), delimiter),),
+        decoders=(CTC(pad, delimiter, cleanup=False),),
+    )

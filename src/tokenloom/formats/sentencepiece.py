@@ -1,0 +1,236 @@
+"""SentencePiece `.model` files, as sentencepiece 0.2.3 reads them."""
+
+from collections import Counter
+from enum import IntEnum
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._kernel import Pieces, Strings
+from tokenloom.errors import FormatError, UnsupportedError
+from tokenloom.formats.checks import checked_text, located
+from tokenloom.formats.ranked import merges_by_score
+from tokenloom.spec import (
+    BPE,
+    AddedToken,
+    Model,
+    Normalizer,
+    Pattern,
+    Prepend,
+    Replace,
+    SentencePieceDecoder,
+    SentencePieceNormalizer,
+    Settings,
+    Spec,
+    Unigram,
+)
+
+
+class PieceType(IntEnum):
+    """GGUF numbers its token types in the same way."""
+
+    NORMAL = 1
+    UNKNOWN = 2
+    CONTROL = 3
+    USER_DEFINED = 4
+    UNUSED = 5
+    BYTE = 6
+
+
+class _ModelType(IntEnum):
+    UNIGRAM = 1
+    BPE = 2
+    WORD = 3
+    CHAR = 4
+
+
+# The fields that bear on encoding, as (number, name, type, default).
+_SCHEMA: dict[str, list[tuple[int, str, str, str | None]]] = {
+    "Piece": [(1, "text", "bytes", ""), (2, "score", "float", "0"), (3, "type", "int32", "1")],
+    "Trainer": [
+        (3, "model_type", "int32", "1"),
+        (24, "treat_whitespace_as_suffix", "bool", "false"),
+        (35, "byte_fallback", "bool", "false"),
+        (44, "unk_surface", "bytes", r" \342\201\207 "),
+        (46, "bos_piece", "bytes", "<s>"),
+        (47, "eos_piece", "bytes", "</s>"),
+        (48, "pad_piece", "bytes", "<pad>"),
+    ],
+    "Normalizer": [
+        (2, "charsmap", "bytes", ""),
+        (3, "add_dummy_prefix", "bool", "true"),
+        (4, "remove_extra_whitespaces", "bool", "true"),
+        (5, "escape_whitespaces", "bool", "true"),
+    ],
+    "Model": [
+        (1, "pieces", "Piece", None),
+        (2, "trainer", "Trainer", None),
+        (3, "normalizer", "Normalizer", None),
+        (5, "denormalizer", "Normalizer", None),
+    ],
+}
+
+
+class _Table(NamedTuple):
+    pieces: Pieces
+    scores: NDArray[np.float32]
+    types: NDArray[np.int64]
+
+    def of_type(self, type_: PieceType) -> dict[str, int]:
+        ids = np.flatnonzero(self.types == type_).tolist()
+        return {self.pieces.text(id) or "": id for id in ids}
+
+    def control_id(self, text: bytes) -> int | None:
+        id = self.pieces.find(text)
+        return id if id is not None and self.types[id] == PieceType.CONTROL else None
+
+
+def looks_like_model(head: bytes) -> bool:
+    """A model starts with its first piece, and that with its text: both are field 1."""
+    return len(head) > 4 and head[0] == head[2] == 0x0A and head[3] + 2 <= head[1] < 0x80
+
+
+@cache
+def _message_class() -> Any:
+    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+    kinds = descriptor_pb2.FieldDescriptorProto
+    file = descriptor_pb2.FileDescriptorProto(name="model.proto")
+    for message_name, fields in _SCHEMA.items():
+        message = file.message_type.add(name=message_name)
+        for number, name, type_, default in fields:
+            label = kinds.LABEL_REPEATED if name == "pieces" else kinds.LABEL_OPTIONAL
+            field = message.field.add(name=name, number=number, label=label)
+            if default is None:
+                field.type, field.type_name = kinds.TYPE_MESSAGE, f".{type_}"
+            else:
+                field.type, field.default_value = getattr(kinds, f"TYPE_{type_.upper()}"), default
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Model"))
+
+
+def read(data: bytes, where: str, *, fairseq_ids: bool = False) -> Spec:
+    """With `fairseq_ids`, ids start `<s> <pad> </s> <unk>`, as XLM-R's do."""
+    from google.protobuf.message import DecodeError
+
+    with located(where):
+        try:
+            proto = _message_class().FromString(data)
+        except DecodeError:
+            raise FormatError("this SentencePiece model is damaged or cut off") from None
+        if not (proto.HasField("trainer") and proto.HasField("normalizer")):
+            raise FormatError("this SentencePiece model is cut off: its settings are missing")
+        if proto.denormalizer.charsmap:
+            raise UnsupportedError("SentencePiece denormalization rules are not supported")
+        return _spec(proto, _read_table(proto, fairseq_ids))
+
+
+def _read_table(proto: Any, fairseq_ids: bool) -> _Table:
+    rows = [(piece.text, piece.score, piece.type) for piece in proto.pieces]
+    if fairseq_ids:
+        if [row[0] for row in rows[:3]] != [b"<unk>", b"<s>", b"</s>"]:
+            raise FormatError("its first pieces should be <unk>, <s> and </s>")
+        rows[:3] = [rows[1], (b"<pad>", 0.0, PieceType.CONTROL), rows[2], rows[0]]
+    if not rows:
+        raise FormatError("this SentencePiece model has no pieces")
+    texts, scores, types = zip(*rows, strict=True)
+    table = _Table(checked_text(Pieces(Strings(texts))), np.array(scores, "f4"), np.array(types))
+    if table.pieces.distinct < len(texts):
+        raise FormatError(f"the piece {Counter(texts).most_common(1)[0][0]!r} is listed twice")
+    if b"" in texts or not np.isfinite(table.scores).all():
+        raise FormatError("a piece is empty, or its score is not a number")
+    if len(table.of_type(PieceType.UNKNOWN)) != 1:
+        raise FormatError("a SentencePiece model must have one unknown piece")
+    byte_pieces = {f"<0x{byte:02X}>" for byte in range(256) if proto.trainer.byte_fallback}
+    if table.of_type(PieceType.BYTE).keys() != byte_pieces:
+        raise FormatError("there must be 256 byte pieces with byte fallback, and none without")
+    return table
+
+
+def _spec(proto: Any, table: _Table) -> Spec:
+    trainer, normalizer = proto.trainer, proto.normalizer
+    ((unk_piece, unk_id),) = table.of_type(PieceType.UNKNOWN).items()
+    user_defined = table.of_type(PieceType.USER_DEFINED)
+    added = [AddedToken(id, text, True) for text, id in table.of_type(PieceType.CONTROL).items()]
+    model: Model
+    if trainer.model_type == _ModelType.UNIGRAM:
+        scores = _unigram_scores(table)
+        model = Unigram(table.pieces, scores, unk_id, trainer.byte_fallback, float32_sums=True)
+    else:
+        model = _bpe(table, trainer, unk_piece)
+        added += (
+            AddedToken(id, text, normalized=True, verbatim=True)
+            for text, id in user_defined.items()
+        )
+    eos_id = table.control_id(trainer.eos_piece)
+    return Spec(
+        model,
+        normalizers=_normalizers(normalizer, trainer, tuple(user_defined)),
+        added_tokens=tuple(added),
+        decoders=(_decoder(normalizer, unk_piece, trainer.unk_surface.decode(errors="replace")),),
+        settings=Settings(
+            bos_id=table.control_id(trainer.bos_piece),
+            eos_ids=() if eos_id is None else (eos_id,),
+            pad_id=table.control_id(trainer.pad_piece),
+            unk_id=unk_id,
+        ),
+    )
+
+
+def _unigram_scores(table: _Table) -> NDArray[np.float64]:
+    scores = np.where(table.types == PieceType.NORMAL, table.scores, -np.inf).astype(np.float64)
+    for text, id in table.of_type(PieceType.USER_DEFINED).items():
+        scores[id] = np.float32(0.1 * (len(text.encode()) - 1))
+    return scores
+
+
+def _bpe(table: _Table, trainer: Any, unk_piece: str) -> BPE:
+    """A character model is a BPE with no merges."""
+    if trainer.model_type not in (_ModelType.BPE, _ModelType.CHAR):
+        name = "word" if trainer.model_type == _ModelType.WORD else trainer.model_type
+        raise UnsupportedError(f"the SentencePiece model type {name!r} is not supported")
+    unused = table.types == PieceType.UNUSED
+    mergeable = ((table.types == PieceType.NORMAL) | unused) & (
+        trainer.model_type == _ModelType.BPE
+    )
+    merges, ranks = merges_by_score(table.pieces, table.scores, mergeable)
+    if unused[merges].any():
+        raise UnsupportedError("BPE merges through pieces marked as unused are not supported")
+    for text in table.of_type(PieceType.CONTROL) | table.of_type(PieceType.UNUSED):
+        if len(text) == 1:
+            raise UnsupportedError(f"a reserved piece of one character, {text!r}, is not supported")
+    return BPE(
+        table.pieces, merges, ranks, unk_piece, fuse_unk=True, byte_fallback=trainer.byte_fallback
+    )
+
+
+def _normalizers(
+    normalizer: Any, trainer: Any, protected: tuple[str, ...]
+) -> tuple[Normalizer, ...]:
+    stage = SentencePieceNormalizer(
+        normalizer.charsmap,
+        protected,
+        normalizer.add_dummy_prefix,
+        normalizer.remove_extra_whitespaces,
+        trainer.treat_whitespace_as_suffix,
+        "▁" if normalizer.escape_whitespaces else " ",
+    )
+    if stage.charsmap or stage.remove_extra_whitespaces or stage.whitespace_as_suffix:
+        return (stage,)
+    return space_marks(stage.add_dummy_prefix, stage.space)
+
+
+def space_marks(prefix: bool, space: str = "▁") -> tuple[Normalizer, ...]:
+    marking = Replace(Pattern(" ", "literal"), space)
+    return (Prepend(space), marking) if prefix else (marking,)
+
+
+def _decoder(normalizer: Any, unk_piece: str, unk_surface: str) -> SentencePieceDecoder:
+    if normalizer.remove_extra_whitespaces:
+        return SentencePieceDecoder(unk_piece, unk_surface, "until_text")
+    return SentencePieceDecoder(
+        unk_piece, unk_surface, "first" if normalizer.add_dummy_prefix else "never"
+    )
