@@ -1,0 +1,140 @@
+"""Saved results, and the tables that are drawn from them."""
+
+import json
+import os
+import platform
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any
+
+from benchmarks import suites
+from benchmarks.harness import figure, markdown_table
+from benchmarks.inputs import FAMILIES
+from benchmarks.libraries import LIBRARIES, OURS
+from benchmarks.measurements import CANNOT_LOAD
+from benchmarks.suites import SUITES, Cell, Options, Suite, is_peer
+
+FORMAT = 1
+Row = dict[str, Cell]
+
+
+def describe(options: Options) -> dict[str, Any]:
+    cpu_info = Path("/proc/cpuinfo")
+    lines = cpu_info.read_text().splitlines() if cpu_info.exists() else []
+    names = [line.partition(": ")[2] for line in lines if line.startswith("model name")]
+    machine = (
+        f"{names[0] if names else platform.machine()}, {os.cpu_count()} cores, "
+        f"{platform.system()}, Python {platform.python_version()}"
+    )
+    versions = [kind.requirement for kind in LIBRARIES.values() if kind.requirement]
+    return {"machine": machine, "peers": versions, "options": asdict(options)}
+
+
+def save(path: Path, about: dict[str, Any], cells: Iterable[Cell]) -> None:
+    rows = [cell._asdict() for cell in cells]
+    path.write_text(json.dumps({"format": FORMAT, **about, "cells": rows}) + "\n")
+
+
+def load(paths: Iterable[Path]) -> tuple[dict[str, Any], list[Cell]]:
+    """Cells of a later file take the place of an earlier one's."""
+    about: dict[str, Any] = {}
+    cells: list[Cell] = []
+    for path in paths:
+        about = json.loads(path.read_text())
+        if not isinstance(about, dict) or about.pop("format", None) != FORMAT:
+            raise ValueError(f"{path} holds no benchmark results of format {FORMAT}")
+        newer = [Cell(**cell) for cell in about.pop("cells")]
+        places = {cell[:4] for cell in newer}
+        cells = [cell for cell in cells if cell[:4] not in places] + newer
+    return about, cells
+
+
+def merit(suite: Suite, cell: Cell) -> float:
+    """Higher is better, in every suite."""
+    if not cell.value:
+        return 0.0
+    return cell.value if suite.is_speed else 1 / cell.value
+
+
+def rows_of(name: str, cells: Iterable[Cell]) -> dict[tuple[str, str], Row]:
+    rows: dict[tuple[str, str], Row] = {}
+    for cell in cells:
+        if cell.suite == name:
+            row = rows.setdefault((cell.model, cell.text), {})
+            both = (row.get(cell.library, cell), cell)
+            row[cell.library] = max(both, key=lambda cell: merit(SUITES[name], cell))
+    return rows
+
+
+def lead(suite: Suite, row: Row) -> float | None:
+    """How many times better than the best peer we are. A peer that miscounts still competes."""
+    best = max((merit(suite, cell) for cell in row.values() if is_peer(cell.library)), default=0)
+    ours = merit(suite, row[OURS]) if OURS in row else 0
+    return ours / best if ours and best else None
+
+
+def _shown(cell: Cell | None) -> str:
+    if cell is None:
+        return ""
+    if cell.value is None:
+        failure = cell.failure or ""
+        if failure.startswith(CANNOT_LOAD):
+            return CANNOT_LOAD
+        return failure if failure.startswith(("over", "crashed", "needs")) else "fails"
+    if cell.miscount is None:
+        return f"{figure(cell.value)} (unchecked)"
+    return figure(cell.value) + (f" (count {cell.miscount:+,})" if cell.miscount else "")
+
+
+def _times(ratios: list[float | None]) -> str:
+    known = [ratio for ratio in ratios if ratio]
+    return f"{geometric_mean(known):.2f}x" if known else ""
+
+
+def _table(suite: Suite, rows: dict[tuple[str, str], Row]) -> str:
+    present = {library for row in rows.values() for library in row}
+    libraries = [library for library in (*LIBRARIES, "numpy") if library in present]
+    body = [
+        [*place, *(_shown(row.get(library)) for library in libraries), _times([lead(suite, row)])]
+        for place, row in rows.items()
+    ]
+    return markdown_table(["Model", "Text", *libraries, "Lead"], body)
+
+
+def _summary(cells: list[Cell]) -> str:
+    body = []
+    for name, suite in SUITES.items():
+        leads = [(model, lead(suite, row)) for (model, _), row in rows_of(name, cells).items()]
+        if known := [ratio for model, ratio in leads if model and ratio]:
+            means = [
+                _times([ratio for model, ratio in leads if model in family])
+                for family in FAMILIES.values()
+            ]
+            body.append([suite.title, *means, _times([min(known)])])
+    return markdown_table(["Work", *FAMILIES, "Lowest cell"], body)
+
+
+def _method(about: dict[str, Any]) -> str:
+    options = about["options"]
+    return (
+        f"{about['machine']}. Peers: {', '.join(about['peers'])}. Samples of up to "
+        f"{options['megabytes']:g} MB, in fresh processes pinned to their cores; best of "
+        f"{options['repeats']} for tokenloom and for each peer within {suites.CONTENDER_MARGIN}x "
+        "of the best peer, one run for the rest. tiktoken and tokenizers 0.23 get "
+        f"1/{1 / suites.SLOW_SHARE:g} of the text, which also lowers their memory. The files are "
+        f"the samples again and again up to {options['gigabytes']:g} GB, once. Unbroken input is "
+        f"{options['unbroken_megabytes']:g} MB for tokenloom and 1/"
+        f"{1 / suites.PEERS_UNBROKEN_SHARE:g} of that for the peers, once.\n\n"
+        "Lead is how many times better tokenloom is than the best of the four fast peers, even one "
+        'that miscounts. "count" is the gap to tokenizers 0.23, in tokens or decoded bytes.'
+    )
+
+
+def sections(about: dict[str, Any], cells: list[Cell]) -> Iterator[str]:
+    yield _method(about)
+    yield "### Lead by family, geometric mean\n\n" + _summary(cells)
+    for name, suite in SUITES.items():
+        if rows := rows_of(name, cells):
+            yield f"### {suite.title} ({suite.unit})\n\n{_table(suite, rows)}"
