@@ -72,6 +72,9 @@ void Rewrite::apply(std::string& piece, Place place) const {
             return place.last ? replace_all(piece, target, content) : void();
         case Kind::kReplaceBeforeLast:
             return place.last ? void() : replace_all(piece, target, content);
+        case Kind::kStripFirst:
+            piece.erase(0, place.first && piece.starts_with(target) ? target.size() : 0);
+            return;
         case Kind::kSpace:
         case Kind::kContinue:
             if (place.first) {

@@ -19,6 +19,7 @@ struct Rewrite {
         kReplaceInFirst,     // The same, in the first token alone.
         kReplaceInLast,      // The same, in the last token alone.
         kReplaceBeforeLast,  // The same, in every token but the last.
+        kStripFirst,         // The first token loses one `target` from its start.
         kSpace,              // A space goes before each token but the first.
         kContinue,           // The same, but a token that starts with `target` loses it instead.
         kAlphabet,           // Printable characters become bytes, if the piece has no others.

@@ -24,12 +24,12 @@ void Output::append(std::string_view bytes) {
     size_ += bytes.size();
 }
 
-TokenTable::TokenTable(const Pieces& pieces, Pieces verbatim, std::span<const u32> special_ids,
+TokenTable::TokenTable(const Pieces& pieces, Pieces literal, std::span<const u32> special_ids,
                        std::vector<Rewrite> rewrites)
     : pieces_(pieces),
-      verbatim_(std::move(verbatim)),
+      literal_(std::move(literal)),
       rewrites_(std::move(rewrites)),
-      size_(std::max(pieces_.size(), verbatim_.size())),
+      size_(std::max(pieces_.size(), literal_.size())),
       special_(size_),
       slots_(static_cast<Slot*>(std::calloc(size_ + 1, sizeof(Slot)))) {
     if (!slots_) {
@@ -42,23 +42,24 @@ TokenTable::TokenTable(const Pieces& pieces, Pieces verbatim, std::span<const u3
     using Kind = Rewrite::Kind;
     for (const Rewrite& rewrite : rewrites_) {
         spaced_ |= rewrite.kind == Kind::kSpace || rewrite.kind == Kind::kContinue;
-        distinct_places_.first |= spaced_ || rewrite.kind == Kind::kReplaceInFirst;
+        distinct_places_.first |=
+            spaced_ || rewrite.kind == Kind::kReplaceInFirst || rewrite.kind == Kind::kStripFirst;
         distinct_places_.last |= rewrite.kind == Kind::kReplaceInLast;
     }
 }
 
 std::string TokenTable::spell(u32 id, Place place) const {
-    const bool verbatim = verbatim_.has(id);
-    const std::string_view piece = verbatim ? verbatim_[id] : pieces_[id];
+    const bool literal = literal_.has(id);
+    const std::string_view piece = literal ? literal_[id] : pieces_[id];
     std::string bytes(piece);
-    if (verbatim && (!spaced_ || place.first)) {
+    if (literal && (!spaced_ || place.first)) {
         return bytes;
     }
     for (const Rewrite& rewrite : rewrites_) {
         rewrite.apply(bytes, place);
     }
-    // The rewrites may close the space before a verbatim token, as they do for a full stop.
-    if (verbatim && bytes != piece) {
+    // The rewrites may close the space before a literal token, as they do for a full stop.
+    if (literal && bytes != piece) {
         bytes.assign(1, ' ').append(piece);
     }
     return bytes;

@@ -37,13 +37,13 @@ private:
 // make. Hence only one thread at a time may use it.
 class TokenTable {
 public:
-    // `pieces` must outlive the table. Tokens of `verbatim` hide those of `pieces`, and come out as
+    // `pieces` must outlive the table. Tokens of `literal` hide those of `pieces`, and come out as
     // they are, after a space where the rewrites put spaces between tokens.
-    TokenTable(const Pieces& pieces, Pieces verbatim, std::span<const u32> special_ids,
+    TokenTable(const Pieces& pieces, Pieces literal, std::span<const u32> special_ids,
                std::vector<Rewrite> rewrites);
 
-    bool has(u32 id) const { return verbatim_.has(id) || pieces_.has(id); }
-    bool is_verbatim(u32 id) const { return verbatim_.has(id); }
+    bool has(u32 id) const { return literal_.has(id) || pieces_.has(id); }
+    bool is_literal(u32 id) const { return literal_.has(id); }
     bool is_special(u32 id) const { return id < size_ && special_[id]; }
 
     // Whether the first token, or the last, can differ from the same token in the middle.
@@ -72,7 +72,7 @@ private:
     void append_slowly(u32 id, Output& out);
 
     const Pieces& pieces_;
-    Pieces verbatim_;
+    Pieces literal_;
     std::vector<Rewrite> rewrites_;
     u32 size_;
     std::vector<bool> special_;

@@ -67,11 +67,12 @@ private:
     std::span<const u32> ids_;
 };
 
-// A table, and how many `stripped` bytes to take from the start of each text.
+// A table, and what happens at the start of each text.
 struct Decoder {
     TokenTable table;
     char stripped;
-    size_t strip_count;
+    size_t strip_count;     // How many `stripped` bytes to take off, at most.
+    bool first_until_text;  // Whether every token counts as first until one gives text.
 };
 
 // One call from Python, of one row or many.
@@ -103,9 +104,13 @@ private:
         strips_left_ = decoder_.strip_count;
         for (bool first = true; start < end && (strips_left_ || (first && distinct.first));) {
             const u32 id = ids[start++];
-            if (!is_skipped(id) && !append_edge(id, {std::exchange(first, false), start == end})) {
+            if (is_skipped(id)) {
+                continue;
+            }
+            if (!append_edge(id, {.first = first, .last = start == end})) {
                 return false;
             }
+            first = decoder_.first_until_text && out_.view().empty();
         }
         if (start == end || !distinct.last) {
             return append_middle(ids, start, end);
@@ -123,7 +128,7 @@ private:
         }
         const std::string bytes = table.spell(id, place);
         std::string_view kept = bytes;
-        while (strips_left_ && !table.is_verbatim(id) && kept.starts_with(decoder_.stripped)) {
+        while (strips_left_ && !table.is_literal(id) && kept.starts_with(decoder_.stripped)) {
             kept.remove_prefix(1);
             --strips_left_;
         }
@@ -212,6 +217,7 @@ void bind_decode(nb::module_& module) {
         .value("REPLACE_IN_FIRST", Kind::kReplaceInFirst)
         .value("REPLACE_IN_LAST", Kind::kReplaceInLast)
         .value("REPLACE_BEFORE_LAST", Kind::kReplaceBeforeLast)
+        .value("STRIP_FIRST", Kind::kStripFirst)
         .value("SPACE", Kind::kSpace)
         .value("CONTINUE", Kind::kContinue)
         .value("ALPHABET", Kind::kAlphabet)
@@ -222,11 +228,11 @@ void bind_decode(nb::module_& module) {
     nb::class_<Decoder>(module, "TokenTable")
         .def(
             "__init__",
-            [](Decoder* self, const Pieces& pieces, const Pieces& verbatim,
+            [](Decoder* self, const Pieces& pieces, const Pieces& literal,
                const std::vector<u32>& special_ids, std::vector<Rewrite> rewrites, u8 stripped,
-               size_t strip_count) {
-                new (self) Decoder{TokenTable(pieces, verbatim, special_ids, std::move(rewrites)),
-                                   char(stripped), strip_count};
+               size_t strip_count, bool first_until_text) {
+                new (self) Decoder{TokenTable(pieces, literal, special_ids, std::move(rewrites)),
+                                   char(stripped), strip_count, first_until_text};
             },
             nb::keep_alive<1, 2>())
         .def("decode", decode, "ids"_a.none(), "skip_special"_a, "as_bytes"_a)

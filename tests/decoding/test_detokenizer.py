@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from msgspec import structs
 
 from tests.support.data import need
 from tests.support.decoding import PIECES, random_chain, real, small, small_json, spec_of
@@ -15,6 +16,8 @@ from tests.support.reference import Reference
 from tokenloom.decoding import Detokenizer
 from tokenloom.decoding.table import layout_of
 from tokenloom.errors import InputError, InputTypeError
+from tokenloom.spec import AddedToken, SentencePieceDecoder
+from tokenloom.stream import Stream
 
 FUSE, FALLBACK = stage("Fuse"), stage("ByteFallback")
 STRIP = stage("Strip", content=" ", start=1, stop=0)
@@ -122,6 +125,29 @@ def test_word_piece_closes_the_space_before_an_added_mark(path):
 def test_ctc_drops_its_blank_though_it_is_a_special_token():
     ctc = [stage("CTC", pad_token="<pad>", word_delimiter_token="▁", cleanup=True)]
     assert small(ctc).decode(ids_of("a", "a", "<pad>", "a", "▁", "b")) == "aa b"
+
+
+@pytest.mark.parametrize(
+    ("strip", "expected"),
+    [
+        ("never", ["   a a", "  a", "  a", " ⁇  a"]),
+        ("first", ["  a a", " a", "  a", " ⁇  a"]),
+        ("until_text", ["a a", " a", "  a", " ⁇  a"]),
+    ],
+)
+def test_the_first_space_of_a_sentencepiece_model(strip, expected):
+    decoder = SentencePieceDecoder(unk_piece="?", strip=strip)
+    ours = Detokenizer(structs.replace(spec_of(small_json([])), decoders=(decoder,)))
+    rows = [("<pad>", "▁", "▁", "▁a", "▁a"), ("▁▁", "a"), ("<0x20>", "▁a"), ("?", "▁a")]
+    rows = [ids_of(*row) for row in rows]
+    assert ours.decode_batch(rows, skip_special=True) == expected
+    assert [Stream(ours, skip_special=True).push(row) for row in rows] == expected
+
+
+def test_the_first_of_two_added_tokens_with_one_id_is_its_text():
+    added = (AddedToken(0, "<first>", special=True), AddedToken(0, "<second>", special=True))
+    ours = Detokenizer(structs.replace(spec_of(small_json([])), added_tokens=added))
+    assert ours.decode([0]) == "<first>"
 
 
 def test_token_bytes_are_those_of_the_middle_of_a_text(path):

@@ -7,10 +7,11 @@ from tokenloom import spec
 from tokenloom.decoding import stages
 from tokenloom.decoding.replace import replacement
 from tokenloom.decoding.stages import Edit, Step, Token, replacer
+from tokenloom.errors import UnsupportedError
 
 
 class ChainReader:
-    """Decodes ids as they come. `piece_of` gives the text of an id, as a `Verbatim` if need be."""
+    """Decodes ids as they come. `piece_of` gives the text of an id, as a `LiteralText` if need be."""
 
     def __init__(
         self, decoders: Sequence[spec.Decoder], piece_of: Callable[[int], str], errors: str
@@ -77,6 +78,8 @@ def _step(stage: spec.Decoder, errors: str, eager: bool) -> Step:
             return stages.Edits(_first_metaspace(stage), replacer(marker, " "))
         case spec.Replace(pattern, content):
             return stages.Edits(replacement(pattern, content))
+        case spec.SentencePieceDecoder():
+            raise UnsupportedError("a SentencePiece decoder cannot be chained with others")
         case spec.StripDecoder():
             return stages.Strip(stage)
         case spec.WordPieceDecoder():

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 from tokenloom._kernel import Pieces, Strings, TokenTable
 from tokenloom.decoding.chain import ChainReader
 from tokenloom.decoding.ids import as_array, as_id, as_list, narrowed, no_token
-from tokenloom.decoding.stages import Verbatim
+from tokenloom.decoding.stages import LiteralText
 from tokenloom.decoding.table import TableReader, layout_of
 from tokenloom.errors import InputError, InputTypeError
-from tokenloom.spec import Spec
+from tokenloom.spec import SentencePieceDecoder, Spec
 
 
 class Detokenizer:
@@ -20,23 +20,20 @@ class Detokenizer:
     def __init__(self, spec: Spec) -> None:
         self._pieces = pieces = spec.model.pieces
         self._decoders = spec.decoders or ()
-        self._verbatim = {
-            token.id: token.content
-            for token in spec.added_tokens
-            if token.special or pieces.text(token.id) != token.content
-        }
+        self._literal = _literal_tokens(spec)
         self.special_ids = frozenset(token.id for token in spec.added_tokens if token.special)
         self._layout = layout = layout_of(spec.decoders)
         self._table = None
         if layout:
-            ids = np.fromiter(self._verbatim, np.int64)
+            ids = np.fromiter(self._literal, np.int64)
             self._table = TokenTable(
                 pieces,
-                Pieces(Strings(self._verbatim.values()), ids),
+                Pieces(Strings(self._literal.values()), ids),
                 list(self.special_ids),
                 layout.rewrites,
                 layout.stripped,
                 layout.strip_count,
+                layout.first_until_text,
             )
 
     def decode(self, ids: Any, skip_special: bool = False, skip_invalid: bool = False) -> str:
@@ -78,7 +75,7 @@ class Detokenizer:
         if self._table:
             return self._table.spell(id, False) or b""
         # Neighbours that no decoder edits keep the token from being first or last.
-        before, after = Verbatim("("), Verbatim(")")
+        before, after = LiteralText("("), LiteralText(")")
         text = self._read_pieces([before, self._piece(id), after])
         alone = self._read_pieces([before, after])
         ending = len(alone) - len(self._read_pieces([before]))
@@ -86,7 +83,7 @@ class Detokenizer:
 
     def has(self, id: int) -> bool:
         in_model = 0 <= id < len(self._pieces) and self._pieces.raw(id) is not None
-        return in_model or id in self._verbatim
+        return in_model or id in self._literal
 
     def kept(
         self, ids: list[int], skip_special: bool, skip_invalid: bool, row: int | None = None
@@ -102,12 +99,12 @@ class Detokenizer:
     def reader(self) -> TableReader | ChainReader:
         """A reader for one stream of ids, each of which must have a token."""
         if self._table and self._layout and not self._layout.marks_last:
-            return TableReader(self._table, self._layout, self._verbatim)
+            return TableReader(self._table, self._layout, self._literal)
         return ChainReader(self._decoders, self._piece, "replace")
 
     def _piece(self, id: int) -> str:
-        if id in self._verbatim:
-            return Verbatim(self._verbatim[id])
+        if id in self._literal:
+            return LiteralText(self._literal[id])
         return self._pieces.text(id) or ""
 
     def _read_pieces(self, pieces: list[str]) -> str:
@@ -141,6 +138,25 @@ class Detokenizer:
             text = ChainReader(self._decoders, self._piece, "surrogateescape").read(kept)
             return text.encode(errors="surrogateescape")
         return ChainReader(self._decoders, self._piece, "replace").read(kept)
+
+
+def _literal_tokens(spec: Spec) -> dict[int, str]:
+    """The text of each id that no decoder may edit.
+
+    An added token that is not special but is one of the model's pieces is left to the decoders,
+    since merges make it too. Of several added tokens with one id, the first counts.
+    """
+    pieces = spec.model.pieces
+    literal = {}
+    for token in {token.id: token for token in reversed(spec.added_tokens)}.values():
+        piece = pieces.text(token.id)
+        if piece is None or not (token.verbatim or (piece == token.content and not token.special)):
+            literal[token.id] = token.content
+    match spec.decoders:
+        case [SentencePieceDecoder(unk_piece, unk_surface)]:
+            if (unknown := pieces.find(unk_piece)) is not None:
+                literal[unknown] = unk_surface
+    return literal
 
 
 def _flattened(rows: Any) -> tuple[NDArray[Any], NDArray[np.int64]] | None:

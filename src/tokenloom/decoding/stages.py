@@ -31,7 +31,7 @@ _ALPHABET = {
 }
 
 
-class Verbatim(str):
+class LiteralText(str):
     """The text of an added token, which no decoder edits."""
 
 
@@ -41,14 +41,14 @@ Edit = Callable[[str], str]
 
 
 def edited(token: Token, edit: Edit) -> Token:
-    return [part if isinstance(part, Verbatim) else edit(part) for part in token]
+    return [part if isinstance(part, LiteralText) else edit(part) for part in token]
 
 
 def joined(parts: list[str]) -> Token:
     token: Token = []
-    for verbatim, run in groupby(parts, lambda part: isinstance(part, Verbatim)):
+    for literal, run in groupby(parts, lambda part: isinstance(part, LiteralText)):
         texts = list(run)
-        token += texts if verbatim else ["".join(texts)]
+        token += texts if literal else ["".join(texts)]
     return token or [""]
 
 
@@ -99,7 +99,7 @@ class ByteLevel(Step):
     def push(self, token: Token) -> list[Token]:
         fragments: list[Token] = []
         for part in token:
-            if isinstance(part, Verbatim):
+            if isinstance(part, LiteralText):
                 fragments += [*self.finish(), [part]]
             elif all(ord(char) in _ALPHABET for char in part):
                 fragments.append([self._utf8.decode(part.translate(_ALPHABET).encode("latin-1"))])
@@ -120,7 +120,7 @@ class ByteFallback(Step):
         self._run: list[str] = []
 
     def push(self, token: Token) -> list[Token]:
-        plain = len(token) == 1 and not isinstance(token[0], Verbatim)
+        plain = len(token) == 1 and not isinstance(token[0], LiteralText)
         if not (plain and (piece := _BYTE_PIECE.fullmatch(token[0]))):
             return [*self.finish(), token]
         text = self._utf8.decode(bytes([int(piece[1], 16)]))
@@ -144,7 +144,7 @@ class WordPiece(Step):
         if first:
             return [edited(token, self._clean)]
         spaced = head[len(self._prefix) :] if head.startswith(self._prefix) else " " + head
-        if not isinstance(head, Verbatim):
+        if not isinstance(head, LiteralText):
             return [edited([spaced, *rest], self._clean)]
         space = [] if self._clean(spaced) == head else [" "]
         return [space + edited(token, self._clean)]
@@ -165,7 +165,7 @@ class EndOfWord(Step):
         ready = self._release(" ")
         if self._eager and len(token) == 1:
             (part,) = token
-            cut = -1 if isinstance(part, Verbatim) else part.find(self._suffix)
+            cut = -1 if isinstance(part, LiteralText) else part.find(self._suffix)
             ready.append(token if cut < 0 else [part[:cut]])
             self._waiting = [] if cut < 0 else [[part[cut:]]]
         else:
@@ -210,9 +210,9 @@ class Strip(Step):
     def push(self, token: Token) -> list[Token]:
         content, start, stop = self._stage.content, self._stage.start, self._stage.stop
         token = list(token)
-        if not isinstance(head := token[0], Verbatim):
+        if not isinstance(head := token[0], LiteralText):
             token[0] = head[:start].lstrip(content) + head[start:]
-        if not isinstance(tail := token[-1], Verbatim):
+        if not isinstance(tail := token[-1], LiteralText):
             cut = max(len(tail) - stop, 0)
             token[-1] = tail[:cut] + tail[cut:].rstrip(content)
         return [token]
@@ -228,7 +228,7 @@ class StripFragments(Step):
     def push(self, token: Token) -> list[Token]:
         parts = []
         for part in token:
-            if self._left and not isinstance(part, Verbatim):
+            if self._left and not isinstance(part, LiteralText):
                 kept = part[: self._left].lstrip(self._content) + part[self._left :]
                 self._left -= len(part) - len(kept)
                 part = kept

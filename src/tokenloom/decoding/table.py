@@ -16,6 +16,8 @@ class Layout(NamedTuple):
     stripped: int = 0
     strip_count: int = 0
     marks_last: bool = False
+    first_until_text: bool = False
+    """Whether every token counts as the first until one gives text."""
 
 
 def layout_of(decoders: tuple[spec.Decoder, ...] | None) -> Layout | None:
@@ -30,6 +32,13 @@ def layout_of(decoders: tuple[spec.Decoder, ...] | None) -> Layout | None:
             in_last = Rewrite(RewriteKind.REPLACE_IN_LAST, suffix, "")
             in_rest = Rewrite(RewriteKind.REPLACE_BEFORE_LAST, suffix, " ")
             return Layout([in_last, in_rest], marks_last=True)
+        case [spec.SentencePieceDecoder(strip=strip)]:
+            rewrites = [
+                Rewrite(RewriteKind.BYTE_PIECE),
+                Rewrite(RewriteKind.STRIP_FIRST, "" if strip == "never" else "▁"),
+                Rewrite(RewriteKind.REPLACE, "▁", " "),
+            ]
+            return Layout(rewrites, first_until_text=strip == "until_text")
     return _joined_layout(list(decoders))
 
 
@@ -69,19 +78,20 @@ def _replacements(stage: spec.Decoder) -> list[Rewrite]:
 class TableReader:
     """Decodes ids as they come, and holds back only an unfinished character."""
 
-    def __init__(self, table: TokenTable, layout: Layout, verbatim: Container[int]) -> None:
+    def __init__(self, table: TokenTable, layout: Layout, literal: Container[int]) -> None:
         self._table = table
-        self._verbatim = verbatim
+        self._literal = literal
         self._first = True
+        self._first_until_text = layout.first_until_text
         self._stripped = bytes([layout.stripped])
         self._strips_left = layout.strip_count
         self._unfinished = b""
 
     def push(self, id: int) -> str:
         data = self._table.spell(id, self._first) or b""
-        self._first = False
+        self._first = self._first and self._first_until_text and not data
         while self._strips_left and data:
-            if data.startswith(self._stripped) and id not in self._verbatim:
+            if data.startswith(self._stripped) and id not in self._literal:
                 data = data[1:]
                 self._strips_left -= 1
             else:
