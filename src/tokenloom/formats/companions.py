@@ -116,15 +116,17 @@ class Companions:
         return ("input_ids", "attention_mask") if ruled_out else None
 
     def _chat_templates(self) -> dict[str, str]:
+        """Of templates with one name, one in its own file wins."""
+        templates = self._templates_in_json()
         paths = {"default": self.folder / "chat_template.jinja"}
         paths |= {p.stem: p for p in sorted(self.folder.glob("additional_chat_templates/*.jinja"))}
-        templates = {}
         for name, path in paths.items():
             if path.exists():
                 with located(path):
                     templates[name] = decode_text(read_file(path)).replace("\r\n", "\n")
-        if templates:
-            return templates
+        return templates
+
+    def _templates_in_json(self) -> dict[str, str]:
         stated = self.options.chat_template
         if stated is None:
             config = read_config(path := self.folder / "chat_template.json")

@@ -66,21 +66,21 @@ def _check_characters(texts: set[str]) -> None:
 def _ties_matter(merges: Ids, ranks: Ids, texts: list[str]) -> bool:
     """Whether the order of `merges`, longest first among equals, can differ from leftmost first.
 
-    It cannot where the only tie is among the last merges, and those make every run of one
-    character up to some length and feed no other merge: either way a run grows from its left end.
-    That is how Llama and Mistral hold their runs of spaces.
+    It cannot where the only tie is among the last merges, those feed no other merge, and they make
+    runs of one character whose lengths go up from 2 in steps of 1 or 2: either way a run grows from
+    its left end. That is how Llama and Mistral hold their runs of spaces.
     """
     ties = (ranks[1:] == ranks[:-1]) & (merges[1:, 2] != merges[:-1, 2])
     if not ties.any():
         return False
     last = ranks == ranks[-1]
-    runs = np.unique(merges[last, 2])
-    character = texts[runs[0]][0]
-    every_run = {character * length for length in range(2, len(runs) + 2)}
-    return bool(
-        not last[1:][ties].all()
-        or {texts[id] for id in runs} != every_run
-        or np.isin(merges[~last, :2], runs).any()
+    ids = np.unique(merges[last, 2])
+    runs = [texts[id] for id in ids]
+    return not (
+        last[1:][ties].all()
+        and len(set("".join(runs))) == 1
+        and np.diff([0, *sorted(map(len, runs))]).max() <= 2
+        and not np.isin(merges[~last, :2], ids).any()
     )
 
 

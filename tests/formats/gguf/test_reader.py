@@ -1,0 +1,103 @@
+import struct
+
+import pytest
+
+import tokenloom
+from tests.formats.samples import assert_same_ids, plain
+from tests.support.data import data_path, need, shared_path
+from tokenloom.errors import FormatError, UnsupportedError
+from tokenloom.formats.gguf import read
+from tokenloom.formats.gguf.families import FAMILIES
+from tokenloom.formats.loading import load_spec
+from tokenloom.formats.ranked import byte_alphabet
+from tools.format_references import gguf_values, write_gguf
+
+
+def assert_vectors_pass(tokenizer, name):
+    inputs = shared_path(f"gguf/ggml-vocab-{name}.gguf.inp").read_bytes().decode()
+    outputs = shared_path(f"gguf/ggml-vocab-{name}.gguf.out").read_text().splitlines()
+    texts = inputs.split("\n__ggml_vocab_test__\n")[:-1]
+    assert len(texts) > 40
+    for text, line in zip(texts, outputs, strict=True):
+        assert plain(tokenizer)(text) == [int(id) for id in line.split()], text
+
+
+@pytest.mark.parametrize("name", ["bert-bge", "deepseek-coder", "falcon", "gpt-2", "llama-spm"])
+def test_llama_cpps_vectors(name):
+    assert_vectors_pass(tokenloom.load(shared_path(f"gguf/ggml-vocab-{name}.gguf")), name)
+
+
+@pytest.mark.parametrize(("name", "model"), [("llama-bpe", "llama3_1"), ("qwen2", "qwen3")])
+def test_llama_cpps_vectors_on_converted_vocabularies(name, model, tmp_path):
+    need("gguf")
+    values = gguf_values((data_path(f"copies/{model}") / "tokenizer.json").read_bytes())
+    path = write_gguf(tmp_path / "model.gguf", values | {"pre": name, "bos_token_id": 0})
+    assert_vectors_pass(tokenloom.load(path), name)
+
+
+def small(path, **values):
+    need("gguf")
+    tokens = [*byte_alphabet().texts(), "ab", "<s>", "<|im_end|>", "<stop>", "<tool>"]
+    usual = {"model": "gpt2", "pre": "qwen2", "tokens": tokens, "merges": ["a b"]}
+    usual |= {"token_type": [1] * 257 + [3, 1, 3, 4], "bos_token_id": 257, "eos_token_id": 259}
+    return write_gguf(path, usual | values)
+
+
+def test_special_tokens_and_templates(tmp_path):
+    templates = {"tokenizer.chat_template": "one", "tokenizer.chat_template.tools": "two"}
+    path = small(tmp_path / "sha256-blob", add_bos_token=True, **templates)
+    tokenizer = tokenloom.load(path)
+    assert tokenizer.encode("ab<|im_end|><tool>") == [257, 256, 258, 260]
+    assert plain(tokenizer)("<s><tool>") == [*b"<s>", 260]
+    assert list(tokenizer.eos_ids) == [259, 258]
+    assert load_spec(path).settings.chat_templates == (("default", "one"), ("tools", "two"))
+
+
+def test_phi_3_drops_the_space_after_a_special_token(tmp_path):
+    path = small(tmp_path / "phi.gguf", **{"general.name": "Phi3"})
+    assert tokenloom.load(path).encode("<stop> \nab<s> ") == [259, 256, 257, 32]
+
+
+def test_gemma4(tmp_path):
+    need("gguf")
+    original = data_path("copies/mistral_v1") / "tokenizer.json"
+    values = gguf_values(original.read_bytes()) | {"model": "gemma4", "bos_token_id": 1}
+    reference = need("tokenizers").Tokenizer.from_file(str(original))
+    reference.normalizer = need("tokenizers").normalizers.Replace(" ", "▁")
+    tokenizer = tokenloom.load(write_gguf(tmp_path / "model.gguf", values))
+    assert_same_ids(tokenizer.encode, lambda text: reference.encode(text).ids)
+
+
+def test_every_family_loads_and_loses_no_text(tmp_path):
+    text = "It's 12345 o'CLOCK,  中文 ¿é?\r\n\n\u3000 "
+    for name in {family: name for name, family in FAMILIES.items()}.values():
+        tokenizer = tokenloom.load(small(tmp_path / f"{name}.gguf", pre=name))
+        assert tokenizer.decode(plain(tokenizer)(text)) == text
+
+
+def test_the_weights_are_not_read(tmp_path):
+    path = small(tmp_path / "huge.gguf")
+    with path.open("r+b") as file:
+        file.truncate(2**36)
+    assert len(load_spec(path).model.pieces) == 261
+
+
+@pytest.mark.parametrize("key", ["pre", "model"])
+def test_an_unknown_kind_is_refused_by_name(key, tmp_path):
+    with pytest.raises(UnsupportedError, match=rf"x\.gguf: .*'novel' \(tokenizer.ggml.{key}\)"):
+        load_spec(small(tmp_path / "x.gguf", **{key: "novel"}))
+
+
+def test_damaged_files(tmp_path):
+    data = small(tmp_path / "x.gguf").read_bytes()
+    for size in range(4, len(data), 13):
+        with pytest.raises(FormatError, match=r"^x: the file is cut off"):
+            read(data[:size], "x")
+    count_at = data.index(b"tokenizer.ggml.tokens") + len("tokenizer.ggml.tokens") + 8
+    for at in (count_at, count_at + 8):
+        with pytest.raises(FormatError, match=r"'tokenizer\.ggml\.tokens' needs"):
+            read(data[:at] + struct.pack("<Q", 2**63) + data[at + 8 :], "x")
+    with pytest.raises(FormatError, match="has 2 values for 261 tokens"):
+        load_spec(small(tmp_path / "y.gguf", token_type=[1, 1]))
+    with pytest.raises(FormatError, match="wrong type"):
+        load_spec(small(tmp_path / "z.gguf", bos_token_id="<s>"))

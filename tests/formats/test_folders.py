@@ -1,0 +1,79 @@
+"""Folders that have no tokenizer.json, against transformers."""
+
+import pytest
+
+import tokenloom
+from tests.formats.samples import (
+    as_windows_saves,
+    assert_same_ids,
+    texts,
+    without_tokenizer_json,
+    write_folder,
+)
+from tests.support.data import data_path, need
+from tokenloom.errors import FormatError, UnsupportedError
+from tokenloom.formats import pickled
+from tokenloom.formats.loading import load_spec
+
+
+def assert_equals_transformers(folder, inputs):
+    reference = need("transformers").AutoTokenizer.from_pretrained(folder)
+    tokenizer = tokenloom.load(folder)
+    assert_same_ids(tokenizer.encode, reference.encode, inputs)
+    assert (tokenizer.pad_id, tokenizer.unk_id) == (reference.pad_token_id, reference.unk_token_id)
+    return tokenizer, reference
+
+
+@pytest.mark.parametrize(
+    "model", ["gpt2", "roberta", "whisper", "bert", "mbert", "mpnet", "wav2vec2"]
+)
+def test_vocabulary_files(model, tmp_path):
+    folder = without_tokenizer_json(f"hub/{model}", tmp_path)
+    special = "A <mask> [MASK] <|endoftext|> <|en|> </s> <pad> B"
+    assert_equals_transformers(folder, [*texts(), special])
+
+
+def test_a_speech_model_decodes_repeats_once():
+    tokenizer, reference = assert_equals_transformers(data_path("hub/wav2vec2"), ["HI YOU"])
+    ids = [11, 11, 5, 15, 15, 0, 15, 8, 4, 4, 0, 7]
+    assert tokenizer.decode(ids) == reference.decode(ids) == "HELLO A"
+
+
+@pytest.mark.parametrize("model", ["t5", "xlmr"])
+def test_sentencepiece_models_get_the_ids_of_their_class(model, tmp_path):
+    folder = without_tokenizer_json(f"hub/{model}", tmp_path)
+    inputs = ["", "Hello,  wörld 日本語!", "a <extra_id_0> b <extra_id_99>", "a <mask> b</s>"]
+    assert_equals_transformers(folder, inputs)
+
+
+def test_a_llama_folder_adds_bos_and_its_added_tokens(tmp_path):
+    files = {
+        "tokenizer.model": data_path("native/mistral-v1.model").read_bytes(),
+        "tokenizer_config.json": {"tokenizer_class": "LlamaTokenizer"},
+        "added_tokens.json": {"<|im_end|>": 32000},
+    }
+    tokenizer = tokenloom.load(write_folder(tmp_path, files))
+    assert tokenizer.encode("Hi there<|im_end|>") == [1, 15359, 736, 32000]
+
+
+@pytest.mark.parametrize("model", ["gpt2", "bert"])
+def test_line_ends_and_byte_order_marks_change_nothing(model, tmp_path):
+    folder = without_tokenizer_json(f"hub/{model}", tmp_path)
+    expected = pickled.dumps(load_spec(folder))
+    for path in folder.iterdir():
+        data = path.read_bytes()
+        path.write_bytes(as_windows_saves(data.split(b"\n", 1)[1] if data[:2] == b"#v" else data))
+    assert pickled.dumps(load_spec(folder)) == expected
+
+
+def test_an_unknown_class_is_refused_by_name(tmp_path):
+    files = {"vocab.json": {"a": 0}, "merges.txt": b"#version: 0.2\n"}
+    write_folder(tmp_path, files | {"tokenizer_config.json": {"tokenizer_class": "CLIPTokenizer"}})
+    with pytest.raises(UnsupportedError, match="'CLIPTokenizer'"):
+        load_spec(tmp_path)
+
+
+def test_a_bad_merge_names_its_file(tmp_path):
+    write_folder(tmp_path, {"vocab.json": {"a": 0}, "merges.txt": b"a b\n"})
+    with pytest.raises(FormatError, match=r"merges\.txt: merge 1 names 'b'"):
+        load_spec(tmp_path)

@@ -1,0 +1,43 @@
+import pickle
+from pathlib import Path
+
+import pytest
+
+import tokenloom
+from tests.formats.samples import assert_same_ids
+from tests.support.data import data_path
+from tokenloom.errors import FormatError, UnsupportedError
+from tokenloom.formats import pickled
+from tokenloom.spec import AddedToken, Pattern, Prepend, Replace
+
+VERSION_1 = Path(__file__).with_name("pickled_v1.bin").read_bytes()
+
+
+@pytest.mark.parametrize(
+    "name", ["hub/t5/spiece.model", "native/mistral-v3.model", "native/p50k_base.tiktoken"]
+)
+def test_every_dialect_survives(name):
+    original = tokenloom.load(data_path(name))
+    assert_same_ids(pickle.loads(pickle.dumps(original)).encode, original.encode)
+
+
+def test_version_1_stays_readable():
+    spec = pickled.loads(VERSION_1)
+    assert spec.model.pieces.texts() == ["<unk>", "▁", None, "a", "▁a"]
+    assert spec.model.merges.tolist() == [[1, 3, 4]]
+    assert spec.normalizers == (Prepend("▁"), Replace(Pattern(" ", "literal"), "▁"))
+    assert spec.added_tokens == (AddedToken(5, "</s>", special=True),)
+    assert spec.settings.eos_ids == (5,)
+
+
+def test_damage_is_noticed():
+    for at in range(11, len(VERSION_1), 5):
+        flipped = VERSION_1[:at] + bytes([VERSION_1[at] ^ 1]) + VERSION_1[at + 1 :]
+        for data in (VERSION_1[:at], flipped):
+            with pytest.raises(FormatError, match="pickled tokenizer"):
+                pickled.loads(data)
+
+
+def test_a_newer_version_is_refused():
+    with pytest.raises(UnsupportedError, match="version 9, needs a newer tokenloom"):
+        pickled.loads(VERSION_1[:9] + b"\x09" + VERSION_1[10:])

@@ -1,0 +1,100 @@
+import json
+
+import pytest
+from msgspec.structs import replace
+
+import tokenloom
+from tests.formats.samples import assert_same_ids, texts, write_folder
+from tests.support.data import data_path, need
+from tokenloom.errors import AccessError, InputError, UnsupportedError
+from tokenloom.formats.loading import load_spec
+from tokenloom.formats.plain import from_vocab
+from tokenloom.formats.saving import save
+from tokenloom.spec import Settings
+
+
+@pytest.mark.parametrize(
+    "name", ["native/cl100k_base.tiktoken", "native/p50k_base.tiktoken", "native/mistral-v1.model"]
+)
+def test_other_formats_give_the_same_ids_in_tokenizers(name, tmp_path):
+    original = tokenloom.load(data_path(name))
+    original.save(path := tmp_path / "tokenizer.json")
+    reference = need("tokenizers").Tokenizer.from_file(str(path))
+    inputs = [text.replace("<unk>", "") for text in texts()]
+    inputs += [" ".join(original.special_tokens), *("a" + " " * n + "b" for n in range(70))]
+    assert_same_ids(original.encode, lambda text: reference.encode(text).ids, inputs)
+    assert_same_ids(original.encode, tokenloom.load(path).encode, inputs)
+
+
+def test_a_folder_keeps_its_settings_and_loads_in_transformers(tmp_path):
+    templates = (("default", "{{ messages[0].content }}{{ eos_token }}"), ("tools", "t"))
+    names = ("input_ids", "attention_mask")
+    settings = Settings(0, (2, 4), 1, 3, "left", "left", 77, names, templates)
+    write_folder(tmp_path, {"generation_config.json": {"top_k": 5}, "chat_template.jinja": b"old"})
+    save(replace(load_spec(data_path("hub/roberta")), settings=settings), tmp_path)
+    assert load_spec(tmp_path).settings == settings
+    assert json.loads((tmp_path / "generation_config.json").read_text())["top_k"] == 5
+    theirs = need("transformers").AutoTokenizer.from_pretrained(tmp_path)
+    assert theirs(["Hi there", "Hi"], padding=True).input_ids == [
+        [0, 30086, 89, 2],
+        [1, 0, 30086, 2],
+    ]
+    assert theirs.apply_chat_template([{"content": "x"}], tokenize=False) == "x</s>"
+
+
+@pytest.mark.parametrize("source", ["hub/gpt2", "native/r50k_base.tiktoken"])
+def test_gpt2_as_ranks_is_the_published_file(source, tmp_path):
+    save(load_spec(data_path(source)), path := tmp_path / "out.tiktoken")
+    assert path.read_bytes() == data_path("native/r50k_base.tiktoken").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("vocab", "merges", "reason"),
+    [
+        (["a", "b", "bb", "ab"], ["a b", "b b"], "not in the order of its merges"),
+        (["a", "b", "ab", "bb"], ["a b"], "1 tokens that no merges reach"),
+    ],
+)
+def test_merges_that_ranks_cannot_express(vocab, merges, reason, tmp_path):
+    spec, path = from_vocab(vocab, merges, kind="byte-bpe"), tmp_path / "ranks"
+    with pytest.raises(UnsupportedError, match=reason):
+        save(spec, path, format="tiktoken")
+    assert not path.exists()
+    save(spec, path, format="tiktoken", allow_inexact=True)
+    assert len(path.read_bytes().splitlines()) == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "format", "reason"),
+    [
+        ("hub/t5/spiece.model", None, "single precision.*allow_inexact"),
+        ("native/mistral-v3.model", None, "user-defined pieces"),
+        ("hub/modernbert", "tiktoken", "normalizes text"),
+        ("hub/bert", "tiktoken", "cannot be written as a rank file"),
+    ],
+)
+def test_refusals_say_why(name, format, reason, tmp_path):
+    with pytest.raises(UnsupportedError, match=reason):
+        save(load_spec(data_path(name)), tmp_path / "out", format=format)
+    assert not list(tmp_path.iterdir())
+
+
+def test_an_inexact_copy_is_close(tmp_path):
+    path = data_path("hub/t5/spiece.model")
+    save(load_spec(path), tmp_path, allow_inexact=True)
+    copy = need("tokenizers").Tokenizer.from_file(str(tmp_path / "tokenizer.json"))
+    text = "  Ｈello   wörld ☃ "
+    assert copy.encode(text).ids == need("sentencepiece").SentencePieceProcessor(str(path)).encode(
+        text
+    )
+
+
+def test_bad_targets_lose_nothing(tmp_path):
+    write_folder(tmp_path, {"notes": b"mine"})
+    with pytest.raises(InputError, match="is a file"):
+        save(load_spec("bytes"), tmp_path / "notes")
+    with pytest.raises(AccessError, match="cannot write"):
+        save(load_spec("bytes"), tmp_path / "notes" / "below")
+    with pytest.raises(InputError, match="no format 'gguf'"):
+        save(load_spec("bytes"), tmp_path, format="gguf")
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"notes": b"mine"}
