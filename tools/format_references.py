@@ -63,7 +63,7 @@ def llama_cpp_encoder(program, path, *, special=False):
 
 
 def write_gguf(path, values):
-    """A file with no weights, written by llama.cpp's own package. Keys may omit "tokenizer.ggml"."""
+    """A file with no weights, written by the gguf package. Keys may omit "tokenizer.ggml"."""
     import gguf
 
     writer = gguf.GGUFWriter(path, "llama")
