@@ -76,6 +76,16 @@ TOKENLOOM_INLINE u32 write(char32_t code, char* out) {
     return 4;
 }
 
+inline u8 first_byte(char32_t code) {
+    char bytes[4];
+    write(code, bytes);
+    return u8(bytes[0]);
+}
+
+inline u8 last_byte(char32_t code) {
+    return u8(code < 0x80 ? code : 0x80 | (code & 0x3F));
+}
+
 inline void append(char32_t code, std::string& out) {
     char bytes[4];
     out.append(bytes, write(code, bytes));

@@ -4,6 +4,7 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 
+#include <functional>
 #include <initializer_list>
 #include <memory>
 #include <span>
@@ -53,6 +54,19 @@ nb::str str_of(std::string_view bytes);
 // Raises the class of this name from tokenloom.errors.
 [[noreturn]] void raise_error(const char* kind, std::string_view message);
 
+nb::list list_of(std::span<const u32> ids);
+
+// Throws what a signal's handler raises, such as KeyboardInterrupt. It needs the GIL.
+void check_signals();
+
+// Runs `work` with the GIL released, and with its checkpoints watching for signals.
+void without_gil(const std::function<void()>& work);
+
 void bind_vocabulary(nb::module_& module);
+void bind_stages(nb::module_& module);
+void bind_models(nb::module_& module);
+void bind_engine(nb::module_& module);
+void bind_ids(nb::module_& module);
+void bind_decode(nb::module_& module);
 
 }  // namespace tokenloom::python

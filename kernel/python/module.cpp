@@ -1,7 +1,11 @@
+#include "base/interrupt.h"
 #include "python/bindings.h"
 
 namespace tokenloom::python {
 namespace {
+
+// A signal's handler has raised, and its exception waits in the thread's state.
+struct Signalled : std::exception {};
 
 void set_error(const char* kind, std::string_view message) {
     const nb::object type = nb::module_::import_("tokenloom.errors").attr(kind);
@@ -23,6 +27,39 @@ void translate(const std::exception_ptr& thrown, void*) {
 void raise_error(const char* kind, std::string_view message) {
     set_error(kind, message);
     throw nb::python_error();
+}
+
+void check_signals() {
+    if (PyErr_CheckSignals() != 0) {
+        throw nb::python_error();
+    }
+}
+
+void without_gil(const std::function<void()>& work) {
+    // No destructor takes the GIL back: at exit that ends a daemon thread, by unwinding its stack.
+    PyThreadState* state = PyEval_SaveThread();
+    std::exception_ptr failure;
+    const auto poll = [&state] {
+        PyEval_RestoreThread(state);
+        const bool raised = PyErr_CheckSignals() != 0;
+        state = PyEval_SaveThread();
+        if (raised) {
+            throw Signalled();
+        }
+    };
+    try {
+        const Watch watch(poll, std::chrono::milliseconds(40));
+        work();
+    } catch (const std::exception&) {
+        failure = std::current_exception();
+    }
+    PyEval_RestoreThread(state);
+    if (PyErr_Occurred()) {
+        throw nb::python_error();
+    }
+    if (failure) {
+        std::rethrow_exception(failure);
+    }
 }
 
 std::string_view bytes_of(nb::handle text) {
@@ -57,4 +94,9 @@ NB_MODULE(_kernel, module) {
     nb::set_leak_warnings(false);
     nb::register_exception_translator(translate);
     bind_vocabulary(module);
+    bind_stages(module);
+    bind_models(module);
+    bind_engine(module);
+    bind_ids(module);
+    bind_decode(module);
 }

@@ -1,6 +1,8 @@
 """The native kernel. The headers in `kernel/` say more about each of these."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from enum import Enum, IntEnum
+from typing import Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,3 +38,231 @@ class Pieces:
 def read_json_table(
     json: NDArray[np.uint8], item: str, exact: bool = False
 ) -> tuple[Strings, NDArray[np.float64]]: ...
+def pieces_without(pieces: Pieces, ids: Sequence[int], /) -> Pieces: ...
+
+# From text to words.
+
+_Table = tuple[NDArray[np.uint32], NDArray[np.uint8]]
+_Mapping = tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.uint32]]
+
+class Action(IntEnum):
+    DELETE = 1
+    TO_SPACE = 2
+    PAD_WITH_SPACES = 3
+
+class Behavior(Enum):
+    Isolated = 0
+    Removed = 1
+    Contiguous = 2
+    MergedWithPrevious = 3
+    MergedWithNext = 4
+
+class Grammar(Enum):
+    GPT2 = 0
+    CL100K = 1
+    QWEN = 2
+    O200K = 3
+    TEKKEN = 4
+    DEEPSEEK = 5
+    WORDS = 6
+
+class When(Enum):
+    ALWAYS = 0
+    IF_MISSING = 1
+    IF_MISSING_AT_START = 2
+
+class Rule:
+    @property
+    def is_contextual(self) -> bool: ...
+    @staticmethod
+    def actions(actions: _Table, /) -> Rule: ...
+    @staticmethod
+    def mapping(mapping: _Mapping, /) -> Rule: ...
+    @staticmethod
+    def printable() -> Rule: ...
+    @staticmethod
+    def normal_form(
+        decompositions: _Mapping, classes: _Table, compositions: NDArray[np.uint32], /
+    ) -> Rule: ...
+    @staticmethod
+    def clusters(charsmap: bytes, grapheme_classes: _Table, /) -> Rule: ...
+
+class Automaton:
+    def __init__(
+        self,
+        classes: _Table,
+        transitions: NDArray[np.uint16],
+        starts: NDArray[np.uint16],
+        first_bytes: bytes,
+        second_bytes: bytes,
+        /,
+    ) -> None: ...
+
+class Stage:
+    @staticmethod
+    def added_tokens(
+        contents: Strings, ids: Sequence[int], flags: Sequence[int], word: _Table | None
+    ) -> Stage: ...
+    @staticmethod
+    def rules(rules: Sequence[Rule], /) -> Stage: ...
+    @staticmethod
+    def sentencepiece(
+        charsmap: bytes,
+        kept: Strings,
+        dummy_before: bool,
+        dummy_after: bool,
+        squeeze: bool,
+        space_mark: int,
+    ) -> Stage: ...
+    @staticmethod
+    def replace(automaton: Automaton, content: str, /) -> Stage: ...
+    @staticmethod
+    def prepend(prefix: str, when: When, /) -> Stage: ...
+    @staticmethod
+    def strip(left: bool, right: bool, /) -> Stage: ...
+    @staticmethod
+    def split(
+        automaton: Automaton,
+        behavior: Behavior,
+        invert: bool,
+        scanner: tuple[Grammar, _Table] | None,
+    ) -> Stage: ...
+    @staticmethod
+    def scripts(scripts: _Table, /) -> Stage: ...
+    @staticmethod
+    def fixed_length(length: int, /) -> Stage: ...
+
+class Pipeline:
+    def __init__(self, stages: Sequence[Stage], needs_origins: bool = False) -> None: ...
+    def split(self, texts: Iterable[str | bytes], /) -> list[list[tuple[str, int, int]]]: ...
+
+# From words to ids.
+
+class Model:
+    def can_produce(self, id: int, /) -> bool: ...
+    @staticmethod
+    def bpe(
+        pieces: Pieces,
+        merges: NDArray[np.uint32],
+        ranks: NDArray[np.uint32] | None,
+        bytewise: bool,
+        byte_fallback: bool,
+        drop_unknown: bool,
+        unknown: int | None,
+        fuse_unknown: bool,
+        prefix: str,
+        suffix: str,
+        whole_words: bool,
+        keep_all_merges: bool,
+    ) -> Model: ...
+    @staticmethod
+    def word_piece(pieces: Pieces, unknown: int | None, prefix: str, most_chars: int) -> Model: ...
+    @staticmethod
+    def unigram(
+        pieces: Pieces,
+        scores: NDArray[np.float64],
+        unknown: int | None,
+        byte_fallback: bool,
+        running_sum: bool,
+    ) -> Model: ...
+    @staticmethod
+    def word_level(pieces: Pieces, unknown: int | None) -> Model: ...
+
+class Documents:
+    def __init__(self, texts: Iterable[str | bytes], /) -> None: ...
+    def __len__(self) -> int: ...
+
+class Detail(Enum):
+    COUNT = 0
+    IDS = 1
+    OFFSETS = 2
+
+class Engine:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        model: Model,
+        word_prefix: str,
+        before: Sequence[int],
+        after: Sequence[int],
+        pieces: Pieces,
+        trims: Sequence[bool],
+    ) -> None: ...
+    def last_cut(self, text: str | bytes, /) -> int | None: ...
+
+class Call:
+    def __init__(
+        self,
+        engine: Engine,
+        add_special: bool = True,
+        specials: Sequence[int] | None = None,
+        dropout: float = 0.0,
+        seed: int = 0,
+        continued: bool = False,
+        unfinished: bool = False,
+    ) -> None: ...
+    def encode(self, text: str | bytes, /) -> list[int]: ...
+    def count(self, text: str | bytes, /) -> int: ...
+    def encode_batch(
+        self, documents: Documents, detail: Detail, threads: int, /
+    ) -> tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.int32], NDArray[np.int32]]: ...
+
+def lists_of(ids: NDArray[np.uint32], starts: NDArray[np.int64], /) -> list[list[int]]: ...
+def format_ids(ids: NDArray[np.uint32], starts: NDArray[np.int64], /) -> bytes: ...
+def first_invalid_utf8(data: bytes, /) -> int | None: ...
+
+# Settings of the process. Each setter returns the old value.
+
+def set_cache_bytes(count: int, /) -> int: ...
+def set_window_size(units: int, /) -> int: ...
+def set_tier(name: str, /) -> str: ...
+def tier() -> str: ...
+def tiers() -> list[str]: ...
+
+# From ids to text.
+
+class RewriteKind(Enum):
+    REPLACE = 0
+    REPLACE_IN_FIRST = 1
+    REPLACE_IN_LAST = 2
+    REPLACE_BEFORE_LAST = 3
+    SPACE = 4
+    CONTINUE = 5
+    ALPHABET = 6
+    BYTE_PIECE = 7
+    STRIP_FIRST = 8
+
+class Rewrite:
+    def __init__(self, kind: RewriteKind, target: str = "", content: str = "") -> None: ...
+
+class TokenTable:
+    def __init__(
+        self,
+        pieces: Pieces,
+        literal: Pieces,
+        special_ids: list[int],
+        rewrites: list[Rewrite],
+        stripped: int,
+        strip_count: int,
+        first_until_text: bool,
+        /,
+    ) -> None: ...
+    @overload
+    def decode(
+        self, ids: object, skip_special: bool, as_bytes: Literal[False], /
+    ) -> str | None: ...
+    @overload
+    def decode(
+        self, ids: object, skip_special: bool, as_bytes: Literal[True], /
+    ) -> bytes | None: ...
+    @overload
+    def decode(self, ids: object, skip_special: bool, as_bytes: bool, /) -> str | bytes | None: ...
+    def decode_rows(
+        self,
+        ids: NDArray[np.uint32],
+        starts: NDArray[np.int64],
+        skip_special: bool,
+        as_bytes: bool,
+        /,
+    ) -> list[str] | list[bytes] | None: ...
+    def spell(self, id: int, first: bool, /) -> bytes | None: ...

@@ -1,0 +1,39 @@
+#include "base/buffer.h"
+
+#include <new>
+
+#if defined(__linux__)
+#include <sys/mman.h>
+#include <unistd.h>
+#endif
+
+namespace tokenloom {
+namespace {
+
+// Huge pages spare a large output most of its page faults, and a large table its TLB misses.
+void* checked(void* block, [[maybe_unused]] size_t bytes) {
+    if (!block) {
+        throw std::bad_alloc();
+    }
+#if defined(__linux__)
+    if (bytes >= size_t(2) << 20) {
+        // Whole pages: advice for part of a mapping would split it, and `realloc` would then copy.
+        const auto address = reinterpret_cast<uintptr_t>(block);
+        const uintptr_t first = address & ~uintptr_t(sysconf(_SC_PAGESIZE) - 1);
+        madvise(reinterpret_cast<void*>(first), address - first + bytes + 16, MADV_HUGEPAGE);
+    }
+#endif
+    return block;
+}
+
+}  // namespace
+
+void* reallocate(void* block, size_t bytes) {
+    return checked(std::realloc(block, bytes), bytes);
+}
+
+void* allocate_zeroed(size_t bytes) {
+    return checked(std::calloc(1, bytes), bytes);
+}
+
+}  // namespace tokenloom

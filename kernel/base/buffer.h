@@ -1,0 +1,95 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdlib>
+#include <span>
+#include <type_traits>
+#include <utility>
+
+#include "base/basics.h"
+
+namespace tokenloom {
+
+// This many bytes past a buffer's capacity may be read and written, so vector loops need no tail.
+constexpr size_t kSlack = 128;
+
+// `realloc` and `calloc` that throw, and that ask for huge pages when the block is large.
+void* reallocate(void* block, size_t bytes);
+void* allocate_zeroed(size_t bytes);
+
+// A growable array that initializes nothing.
+template <class T>
+class Buffer {
+    static_assert(std::is_trivially_copyable_v<T>);
+
+public:
+    Buffer() = default;
+    Buffer(Buffer&& other) noexcept { swap(other); }
+    Buffer& operator=(Buffer&& other) noexcept {
+        swap(other);
+        return *this;
+    }
+    ~Buffer() { std::free(data_); }
+
+    // The system zeroes large blocks page by page, when they are first touched.
+    static Buffer zeroed(size_t size) {
+        Buffer buffer;
+        buffer.data_ = static_cast<T*>(allocate_zeroed(size * sizeof(T) + kSlack));
+        buffer.size_ = buffer.capacity_ = size;
+        return buffer;
+    }
+
+    T* data() const { return data_; }
+    T* begin() const { return data_; }
+    T* end() const { return data_ + size_; }
+    T& operator[](size_t index) const { return data_[index]; }
+    size_t size() const { return size_; }
+    size_t capacity() const { return capacity_; }
+    bool empty() const { return size_ == 0; }
+
+    // Makes room for `count` more items, and returns where they go. `end_at` then counts them in.
+    T* room(size_t count) {
+        if (size_ + count > capacity_ || !data_) [[unlikely]] {
+            set_capacity(std::max(size_ + count, capacity_ * 2));
+        }
+        return end();
+    }
+    void end_at(const T* end) { size_ = size_t(end - data_); }
+
+    // Adds `count` items, to be filled in.
+    T* extend(size_t count) {
+        T* first = room(count);
+        size_ += count;
+        return first;
+    }
+
+    // Starts over with `count` items, to be filled in.
+    T* reset(size_t count) {
+        size_ = 0;
+        return extend(count);
+    }
+
+    void push_back(const T& item) { *extend(1) = item; }
+    void append(const T* items, size_t count) { std::copy_n(items, count, extend(count)); }
+    void truncate(size_t size) { size_ = size; }
+    void clear() { size_ = 0; }
+    void shrink_to_fit() { set_capacity(size_); }
+
+private:
+    TOKENLOOM_NOINLINE void set_capacity(size_t capacity) {
+        data_ = static_cast<T*>(reallocate(data_, capacity * sizeof(T) + kSlack));
+        capacity_ = capacity;
+    }
+
+    void swap(Buffer& other) {
+        std::swap(data_, other.data_);
+        std::swap(size_, other.size_);
+        std::swap(capacity_, other.capacity_);
+    }
+
+    T* data_ = nullptr;
+    size_t size_ = 0;
+    size_t capacity_ = 0;
+};
+
+}  // namespace tokenloom

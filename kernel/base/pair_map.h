@@ -1,0 +1,54 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/buffer.h"
+#include "base/hash.h"
+
+namespace tokenloom {
+
+// A fixed map from two 21-bit numbers to a third: the merges of BPE, or the edges of a trie.
+//
+// The hash is perfect. Each key has the one place where it can be, so a look-up is one load that
+// can be prefetched and one comparison, with no branch.
+class PairMap {
+public:
+    static u64 key(u32 first, u32 second) { return u64(first) << kIdBits | second; }
+    static u64 entry(u32 first, u32 second, u32 value) {
+        return key(first, second) << kIdBits | value;
+    }
+
+    // Of entries with the same key, the last is kept.
+    explicit PairMap(std::span<const u64> entries = {});
+
+    TOKENLOOM_INLINE const u64* place_of(u64 key) const {
+        const u64 hash = key * multiplier_;
+        return &entries_[slot_of(hash, nudges_[reduce(hash, buckets_)])];
+    }
+
+    // kNoId if `place` holds another key.
+    TOKENLOOM_INLINE static u32 value_at(const u64* place, u64 key) {
+        return u32(std::min<u64>(*place ^ (key << kIdBits), kNoId));
+    }
+
+    TOKENLOOM_INLINE u32 find(u32 first, u32 second) const {
+        return value_at(place_of(key(first, second)), key(first, second));
+    }
+
+private:
+    TOKENLOOM_INLINE u32 slot_of(u64 hash, u64 nudge) const {
+        return reduce(hash * (kOddB + 2 * nudge), slots_);
+    }
+
+    bool try_build(std::span<const u64> entries);
+    bool place_bucket(u32 bucket, std::span<const u64> entries, std::vector<u64>& taken);
+
+    u64 multiplier_ = kOddA;
+    u32 buckets_;
+    u32 slots_;
+    std::vector<u16> nudges_;  // For each bucket of keys, what sends them all to free slots.
+    Buffer<u64> entries_;
+};
+
+}  // namespace tokenloom

@@ -1,0 +1,46 @@
+#pragma once
+
+#include "engine/request.h"
+#include "engine/word_cache.h"
+
+namespace tokenloom {
+
+// Where a queued word lies.
+struct Place {
+    const u32* origins;
+    i32 word;
+};
+
+// Writes tokens to an output, in as much detail as is asked.
+class Emitter {
+public:
+    Emitter(const Program& program, const WordCache& cache) : program_(program), cache_(cache) {}
+
+    void start(Detail detail, Output& output) {
+        detail_ = detail;
+        out_ = &output;
+        first_token_ = kNone;
+    }
+
+    void words(std::span<const Value> values, const Place* places);
+    void added_token(u32 id, Offset offset, Trimming::Spaces spaces, i32 word);
+    void begin_row(bool add_special);
+    void end_row(bool add_special);
+
+private:
+    static constexpr size_t kNone = ~size_t(0);
+
+    void count_words(std::span<const Value> values);
+    void write_ids(std::span<const Value> values);
+    void write_offsets(std::span<const Value> values, const Place* places);
+    void write_spilled_offsets(const Value& value, const Place& place);
+    void write_one(u32 id, Offset offset, i32 word);
+
+    const Program& program_;
+    const WordCache& cache_;
+    Detail detail_ = Detail::kIds;
+    Output* out_ = nullptr;
+    size_t first_token_ = kNone;  // Of the current row's own text.
+};
+
+}  // namespace tokenloom

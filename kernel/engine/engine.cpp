@@ -1,0 +1,76 @@
+#include "engine/engine.h"
+
+#include "base/parallel.h"
+#include "engine/sharing.h"
+
+namespace tokenloom {
+namespace {
+
+size_t total_units(std::span<const Document> documents) {
+    size_t units = 0;
+    for (const Document& document : documents) {
+        units += document.size;
+    }
+    return units;
+}
+
+}  // namespace
+
+size_t Engine::useful_threads(std::span<const Document> documents) {
+    return std::min<size_t>(total_units(documents) / (4 * window_size()), Workspaces::kMostIdle);
+}
+
+Output Engine::encode(std::span<const Document> documents, const Request& request,
+                      size_t threads) const {
+    const size_t units = total_units(documents);
+    // Room that is never touched costs nothing, and growing later could mean copying.
+    Output result;
+    const size_t expected = request.detail == Detail::kCount ? 0 : units / 2 + documents.size();
+    result.ids.room(expected);
+    if (request.detail == Detail::kOffsets) {
+        result.offsets.room(expected);
+        result.words.room(expected);
+    }
+    result.row_ends.room(documents.size() + 1);
+    result.row_ends.push_back(0);
+
+    if (threads <= 1) {
+        workspaces_.lend([&](Workspace& workspace) {
+            workspace.encoder->encode(documents, {}, {documents.size(), {}, 0}, request, result);
+        });
+    } else {
+        const size_t task_size = std::clamp(units / threads / 8, window_size(), 8 * window_size());
+        // Dropout draws by the number of a word, which only the task with its document's start
+        // knows.
+        const Dealer::Cuts cuts = request.dropout > 0               ? Dealer::kNone
+                                  : program_.model->is_sequential() ? Dealer::kBetweenWords
+                                                                    : Dealer::kAny;
+        Dealer dealer(documents, task_size, cuts, request.detail == Detail::kOffsets);
+        Collector collector(result);
+        run_parallel(threads, [&](size_t) {
+            workspaces_.lend([&](Workspace& workspace) {
+                Encoder& encoder = *workspace.encoder;
+                while (const std::optional<Task> task = dealer.next(encoder.flow())) {
+                    Collector::Share share{*task, collector.spare_output()};
+                    share.words =
+                        encoder.encode(documents, task->from, task->to, request, share.output);
+                    collector.add(std::move(share));
+                }
+            });
+        });
+    }
+    result.ids.shrink_to_fit();
+    result.offsets.shrink_to_fit();
+    result.words.shrink_to_fit();
+    return result;
+}
+
+std::optional<Cut> Engine::last_cut(const Document& document) const {
+    std::optional<Cut> cut;
+    workspaces_.lend([&](Workspace& workspace) {
+        cut = workspace.encoder->flow().last_cut(document, !program_.model->is_sequential());
+    });
+    return cut;
+}
+
+}  // namespace tokenloom

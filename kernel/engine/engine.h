@@ -1,0 +1,36 @@
+#pragma once
+
+#include "engine/workspace.h"
+
+namespace tokenloom {
+
+// A tokenizer, ready to run on any number of threads at once.
+class Engine {
+public:
+    explicit Engine(Program program) : program_(std::move(program)), workspaces_(program_) {}
+
+    // A thread is worth its start, and its cold cache, only for a few windows or more.
+    static size_t useful_threads(std::span<const Document> documents);
+
+    // `row_ends` of the result starts with a 0.
+    Output encode(std::span<const Document> documents, const Request& request,
+                  size_t threads) const;
+
+    // Shows the result for one document to `use`, on this thread, without allocating.
+    template <class Use>
+    void encode_one(const Document& document, const Request& request, Use use) const {
+        workspaces_.lend([&](Workspace& workspace) {
+            workspace.encoder->encode({&document, 1}, {}, {1, {}, 0}, request, workspace.output);
+            use(workspace.output);
+        });
+    }
+
+    // A cut near the end of the start of a document.
+    std::optional<Cut> last_cut(const Document& document) const;
+
+private:
+    Program program_;
+    Workspaces workspaces_;
+};
+
+}  // namespace tokenloom

@@ -1,0 +1,71 @@
+// What a call asks for, and what it gets.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "engine/pipeline.h"
+#include "engine/trimming.h"
+
+namespace tokenloom {
+
+// All that an encoding needs and never changes.
+struct Program {
+    std::shared_ptr<const Pipeline> pipeline;
+    std::shared_ptr<const Model> model;
+    std::string word_prefix;
+    std::vector<u32> before;  // The template's ids.
+    std::vector<u32> after;
+    Trimming trimming;
+};
+
+enum class Detail : u8 { kCount, kIds, kOffsets };
+
+struct Request {
+    Detail detail = Detail::kIds;
+    bool add_special = true;
+    Specials specials;
+    double dropout = 0;
+    u64 seed = 0;
+    // For a part of a document: whether there is more of it before, and after.
+    bool continued = false;
+    bool unfinished = false;
+    size_t cache_bytes = 0;
+};
+
+// The word number of the template's tokens.
+constexpr i32 kNoWord = -1;
+
+struct Output {
+    size_t count = 0;
+    Buffer<u32> ids;
+    Buffer<Offset> offsets;
+    Buffer<i32> words;
+    Buffer<i64> row_ends;
+
+    void clear() {
+        count = 0;
+        ids.clear();
+        offsets.clear();
+        words.clear();
+        row_ends.clear();
+    }
+};
+
+// A place in a list of documents: the start of one, or a cut.
+struct Cursor {
+    size_t row = 0;
+    Cut cut;
+    size_t chars = 0;  // Before the cut. Counted only for offsets.
+};
+
+// A document that cannot be encoded. `culprit`, if not empty, is the text at fault.
+struct BadRow : BadInput {
+    BadRow(size_t at, const std::string& problem, std::string text = {})
+        : BadInput(problem), row(at), culprit(std::move(text)) {}
+
+    size_t row;
+    std::string culprit;
+};
+
+}  // namespace tokenloom

@@ -1,0 +1,32 @@
+#include "engine/trimming.h"
+
+#include "base/code_table.h"
+#include "vocabulary/spelling.h"
+
+namespace tokenloom {
+
+Trimming::Trimming(const Pieces& pieces, std::vector<bool> keeps_first_space)
+    : rounds_(keeps_first_space.begin(), keeps_first_space.end()) {
+    if (is_active()) {
+        spaces_.resize(pieces.size());
+        for (const u32 id : pieces.ids()) {
+            require(utf8::is_valid(pieces[id]), "a token is not valid UTF-8");
+            spaces_[id] = spaces_of(pieces[id]);
+        }
+    }
+}
+
+Trimming::Spaces Trimming::spaces_of(std::string_view token) {
+    Spaces spaces;
+    u32 chars = 0;
+    for (size_t at = 0; at < token.size(); ++chars) {
+        const utf8::Char next = utf8::read(&token[at]);
+        const bool is_space = is_white_space(next.code) || next.code == printable(' ');
+        spaces.leading += is_space && spaces.leading == chars;
+        spaces.trailing = is_space ? spaces.trailing + 1 : 0;
+        at += next.size;
+    }
+    return spaces;
+}
+
+}  // namespace tokenloom

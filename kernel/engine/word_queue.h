@@ -1,0 +1,101 @@
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "engine/word_cache.h"
+
+namespace tokenloom {
+
+// The word at `index` in the queue holds text for which the vocabulary has no token.
+struct Unspellable {
+    u32 index;
+    std::string text;
+};
+
+// Words on their way to their tokens: keyed, probed in the cache, and on a miss given to the model.
+// Each step handles many words, so that the next finds its cache lines already fetched.
+class WordQueue {
+public:
+    static constexpr u32 kCapacity = 1024;
+
+    // The model sees each word with `prefix` before it, unless it starts with that already.
+    WordQueue(const Model& model, std::string_view prefix, WordCache& cache);
+
+    u32 size() const { return size_; }
+
+    // Adds words from `first` on, until the queue is full or one is not short. Returns how many.
+    size_t add_short(const char* text, const Spans& spans, size_t first, bool fragments);
+
+    // Adds one word of any length, to a queue that is not full.
+    void add_long(std::string_view word, bool fragment);
+    void add_uncached(const Word& word);
+
+    // For a sequential model: the next to be added begins a word.
+    void restart() { restarts_.push_back(size_); }
+
+    // Finds the tokens of all the words.
+    const Value* resolve(double dropout);
+
+    void clear();
+
+private:
+    using Entry = WordCache::Entry;
+
+    struct LongWord {
+        Key key;  // All zeros if the cache is not to be asked.
+        size_t at;
+        u32 size;
+        u32 index;
+        Word word;
+    };
+
+    // A word for the model, and where its tokens are to be remembered, if anywhere.
+    struct Fresh {
+        Entry* entry;
+        std::string_view long_text;
+        Value value;
+    };
+
+    // The word at `index` has the tokens of this fresh word.
+    struct Waiting {
+        u32 index;
+        u32 fresh;
+    };
+
+    void park(const Word& word, const Key& key);
+    void probe();
+    void settle(u32 index, const Key& key, const Word& word, Entry* entry);
+    void settle_long();
+    void encode_fresh(double dropout);
+    void add_prefixes();
+    void remove_prefixes();
+    void check_spelled() const;
+    void settle_in_turn();
+
+    std::unique_ptr<Model::Worker> worker_;
+    std::string_view prefix_;
+    u64 fragment_tag_;
+    bool is_sequential_;
+    WordCache& cache_;
+
+    u32 size_ = 0;
+    u32 probed_ = 0;
+    u32 missed_ = 0;
+    alignas(64) std::array<Key, kCapacity> keys_;
+    std::array<Value, kCapacity> values_;
+    std::array<Entry*, kCapacity> homes_;
+    std::array<u32, kCapacity + 1> misses_;
+
+    Buffer<LongWord> long_words_;
+    Buffer<char> long_bytes_;
+    Buffer<Word> words_;
+    Buffer<Fresh> fresh_;
+    Buffer<Waiting> waiting_;
+    Buffer<char> prefixed_;
+    Buffer<u32> prefix_sizes_;
+    Buffer<u32> restarts_;
+    Encoded encoded_;
+};
+
+}  // namespace tokenloom

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "models/model.h"
+
+namespace tokenloom {
+
+struct BpeOptions {
+    bool bytewise = false;  // Whether words start as bytes and not as characters.
+    bool byte_fallback = false;
+    bool drop_unknown = true;
+    u32 unknown = kNoId;
+    bool fuse_unknown = false;
+    std::string prefix;        // On every unit of a word but the first.
+    std::string suffix;        // On the last.
+    bool whole_words = false;  // Whether a word that is a piece is that piece, merges or no merges.
+    // Keeps the merges that only dropout lets fire.
+    bool keep_all_merges = false;
+};
+
+// The symbols with which a word starts, before any merge.
+class BpeAlphabet {
+public:
+    BpeAlphabet(std::shared_ptr<const Pieces> pieces, BpeOptions options);
+
+    // The most symbols that a word of `size` bytes can start with.
+    size_t most_symbols(size_t size) const {
+        return size * (1 + options_.prefix.size()) + options_.suffix.size();
+    }
+
+    // Writes each symbol and the position where it begins, then the word's size as a last position.
+    // Returns the number of symbols.
+    TOKENLOOM_INLINE u32 spell(std::string_view word, u32* symbols, u32* begins) const {
+        if (!spells_bytes_) {
+            return spell_chars(word, symbols, begins);
+        }
+        const u32 size = u32(word.size());
+        for (u32 at = 0; at < size; ++at) {
+            symbols[at] = small_[u8(word[at])];
+            begins[at] = at;
+        }
+        begins[size] = size;
+        return size;
+    }
+
+    // Whether a word's symbols are those of its halves, when the second starts with `code`.
+    bool is_separable_before(char32_t code) const {
+        return is_complete_ ||
+               (!options_.bytewise && !options_.drop_unknown && id_of(code) != kNoId);
+    }
+
+    // Whether no text needs the unknown token.
+    bool is_complete() const { return is_complete_; }
+
+    // Whether this id can stand for other text than its own.
+    bool is_substitute(u32 id) const { return id < substitutes_.size() && substitutes_[id]; }
+
+private:
+    static constexpr char32_t kSmall = 0x10000;
+
+    u32 id_of(char32_t code) const;
+    u32 spell_chars(std::string_view word, u32* symbols, u32* begins) const;
+    u32 spell_anything(std::string_view word, u32* symbols, u32* begins) const;
+
+    std::shared_ptr<const Pieces> pieces_;
+    BpeOptions options_;
+    FallbackBytes fallback_;
+    std::vector<u32> small_;  // The ids of bytes, or of the characters below kSmall.
+    std::vector<bool> substitutes_;
+    bool has_affixes_;
+    bool is_complete_ = true;
+    bool spells_bytes_;
+};
+
+}  // namespace tokenloom

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "models/bpe_alphabet.h"
+#include "models/merging.h"
+
+namespace tokenloom {
+
+// Merges many words, each by the loop that suits its length. Its tokens hold symbols, not ids.
+class BpeMerger {
+public:
+    BpeMerger(const BpeAlphabet& alphabet, const MergeTable& table)
+        : alphabet_(alphabet), table_(table) {}
+
+    // The tokens of `word` will be those of `index` in `out`, at the latest after `finish`.
+    void add(const Word& word, u32 index, double dropout, Encoded& out);
+    void finish(Encoded& out);
+
+    // If set, gets the last merge of each word, by its index. It needs a table with outcomes.
+    u32* last_merges = nullptr;
+
+private:
+    template <class Short>
+    struct Group {
+        static constexpr u32 kSize = 4096 / Short::kCapacity;
+
+        struct Label {
+            u32 index;
+            u32 begins[Short::kCapacity + 2];  // By position, like the symbols.
+        };
+
+        Buffer<Short> words;
+        Buffer<Label> labels;
+    };
+
+    template <class Short>
+    void enlist(Group<Short>& group, std::string_view text, u32 index, Encoded& out);
+    template <class Short>
+    void merge(Group<Short>& group, Encoded& out);
+    void merge_alone(u32 index, Dropout dropout, Encoded& out);
+
+    const BpeAlphabet& alphabet_;
+    const MergeTable& table_;
+    Group<NarrowWord> narrow_;
+    Group<WideWord> wide_;
+    MergeScratch scratch_;
+    LongWord long_;
+    Buffer<u32> begins_;
+};
+
+}  // namespace tokenloom

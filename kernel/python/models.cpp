@@ -1,0 +1,82 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "models/bpe.h"
+#include "models/unigram.h"
+#include "models/word_level.h"
+#include "models/word_piece.h"
+#include "python/bindings.h"
+
+namespace tokenloom::python {
+namespace {
+
+using SharedPieces = std::shared_ptr<const Pieces>;
+using SharedModel = std::shared_ptr<Model>;
+
+u32 id_or_none(std::optional<u32> id) {
+    require(!id || *id < kNoId, "the unknown token's id is out of range");
+    return id.value_or(kNoId);
+}
+
+SharedModel make_bpe(SharedPieces pieces, const ArrayIn<u32>& merges,
+                     const std::optional<ArrayIn<u32>>& ranks, bool bytewise, bool byte_fallback,
+                     bool drop_unknown, std::optional<u32> unknown, bool fuse_unknown,
+                     std::string prefix, std::string suffix, bool whole_words,
+                     bool keep_all_merges) {
+    require(merges.size() % 3 == 0, "a merge has three ids");
+    const std::span rows(reinterpret_cast<const Merge*>(merges.data()), merges.size() / 3);
+    const BpeOptions options{
+        bytewise,          byte_fallback,     drop_unknown, id_or_none(unknown), fuse_unknown,
+        std::move(prefix), std::move(suffix), whole_words,  keep_all_merges};
+    SharedModel model;
+    without_gil([&] {
+        model = std::make_shared<Bpe>(pieces, rows,
+                                      ranks ? span_of(*ranks) : std::span<const u32>(), options);
+    });
+    return model;
+}
+
+Pieces without(const Pieces& pieces, std::vector<u32> ids) {
+    std::sort(ids.begin(), ids.end());
+    return pieces.respelled([&](u32 id, std::string& out) {
+        const bool kept = !std::binary_search(ids.begin(), ids.end(), id);
+        out += kept ? pieces[id] : "";
+        return kept;
+    });
+}
+
+}  // namespace
+
+void bind_models(nb::module_& module) {
+    module.def("pieces_without", without);
+    nb::class_<Model>(module, "Model")
+        .def("can_produce", &Model::can_produce)
+        .def_static("bpe", make_bpe, "pieces"_a, "merges"_a, "ranks"_a.none(), "bytewise"_a,
+                    "byte_fallback"_a, "drop_unknown"_a, "unknown"_a.none(), "fuse_unknown"_a,
+                    "prefix"_a, "suffix"_a, "whole_words"_a, "keep_all_merges"_a)
+        .def_static(
+            "word_piece",
+            [](const Pieces& pieces, std::optional<u32> unknown, const std::string& prefix,
+               size_t most_chars) -> SharedModel {
+                return std::make_shared<WordPiece>(pieces, id_or_none(unknown), prefix, most_chars);
+            },
+            "pieces"_a, "unknown"_a.none(), "prefix"_a, "most_chars"_a)
+        .def_static(
+            "unigram",
+            [](SharedPieces pieces, const ArrayIn<double>& scores, std::optional<u32> unknown,
+               bool byte_fallback, bool running_sum) -> SharedModel {
+                return std::make_shared<Unigram>(pieces, span_of(scores), id_or_none(unknown),
+                                                 byte_fallback, running_sum);
+            },
+            "pieces"_a, "scores"_a, "unknown"_a.none(), "byte_fallback"_a, "running_sum"_a)
+        .def_static(
+            "word_level",
+            [](SharedPieces pieces, std::optional<u32> unknown) -> SharedModel {
+                return std::make_shared<WordLevel>(pieces, id_or_none(unknown));
+            },
+            "pieces"_a, "unknown"_a.none());
+}
+
+}  // namespace tokenloom::python

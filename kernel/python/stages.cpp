@@ -1,0 +1,191 @@
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/shared_ptr.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
+#include <nanobind/stl/vector.h>
+
+#include "engine/pipeline.h"
+#include "normalize/edits.h"
+#include "normalize/normal_form.h"
+#include "normalize/sentencepiece.h"
+#include "python/documents.h"
+#include "split/added_tokens.h"
+#include "split/splitters.h"
+
+namespace tokenloom::python {
+namespace {
+
+using Table = std::pair<ArrayIn<u32>, ArrayIn<u8>>;
+using Mapping = std::tuple<ArrayIn<u32>, ArrayIn<u32>, ArrayIn<u32>>;
+
+CodeTable table_of(const Table& table) {
+    return {vector_of(table.first), vector_of(table.second)};
+}
+
+CharMapping mapping_of(const Mapping& mapping) {
+    const auto& [keys, ends, chars] = mapping;
+    return {vector_of(keys), vector_of(ends), vector_of(chars)};
+}
+
+template <class Base, class Derived, class... Arguments>
+std::shared_ptr<Base> make(Arguments&&... arguments) {
+    return std::make_shared<Derived>(std::forward<Arguments>(arguments)...);
+}
+
+void bind_rules(nb::module_& module) {
+    nb::enum_<ActionRule::Action>(module, "Action", nb::is_arithmetic())
+        .value("DELETE", ActionRule::kDelete)
+        .value("TO_SPACE", ActionRule::kToSpace)
+        .value("PAD_WITH_SPACES", ActionRule::kPadWithSpaces);
+    nb::class_<Rule>(module, "Rule")
+        .def_prop_ro("is_contextual", &Rule::is_contextual)
+        .def_static("actions",
+                    [](const Table& actions) { return make<Rule, ActionRule>(table_of(actions)); })
+        .def_static(
+            "mapping",
+            [](const Mapping& mapping) { return make<Rule, MappingRule>(mapping_of(mapping)); })
+        .def_static("printable", [] { return make<Rule, PrintableRule>(); })
+        .def_static("normal_form",
+                    [](const Mapping& decompositions, const Table& classes,
+                       const ArrayIn<u32>& compositions) {
+                        return make<Rule, NormalForm>(mapping_of(decompositions), table_of(classes),
+                                                      span_of(compositions));
+                    })
+        .def_static("clusters", [](const nb::bytes& charsmap, const Table& classes) {
+            return make<Rule, ClusterRule>(Charsmap(bytes_of(charsmap)), table_of(classes));
+        });
+}
+
+void bind_patterns(nb::module_& module) {
+    nb::enum_<Behavior>(module, "Behavior")
+        .value("Isolated", Behavior::kIsolated)
+        .value("Removed", Behavior::kRemoved)
+        .value("Contiguous", Behavior::kContiguous)
+        .value("MergedWithPrevious", Behavior::kMergedWithPrevious)
+        .value("MergedWithNext", Behavior::kMergedWithNext);
+    nb::enum_<Grammar>(module, "Grammar")
+        .value("GPT2", Grammar::kGpt2)
+        .value("CL100K", Grammar::kCl100k)
+        .value("QWEN", Grammar::kQwen)
+        .value("O200K", Grammar::kO200k)
+        .value("TEKKEN", Grammar::kTekken)
+        .value("DEEPSEEK", Grammar::kDeepSeek)
+        .value("WORDS", Grammar::kWords);
+    nb::class_<Dfa>(module, "Automaton")
+        .def("__init__",
+             [](Dfa* self, const Table& classes, const ArrayIn<u16>& transitions,
+                const ArrayIn<u16>& starts, const nb::bytes& first, const nb::bytes& second) {
+                 new (self) Dfa(table_of(classes), vector_of(transitions), vector_of(starts),
+                                {ByteSet(bytes_of(first)), ByteSet(bytes_of(second))});
+             });
+}
+
+void bind_stage(nb::module_& module) {
+    using ScannerIn = std::optional<std::pair<Grammar, Table>>;
+    nb::enum_<Prepend::When>(module, "When")
+        .value("ALWAYS", Prepend::When::kAlways)
+        .value("IF_MISSING", Prepend::When::kIfMissing)
+        .value("IF_MISSING_AT_START", Prepend::When::kIfMissingAtStart);
+    nb::class_<Stage>(module, "Stage")
+        .def_static(
+            "added_tokens",
+            [](const Strings& contents, std::vector<u32> ids, std::vector<u8> flags,
+               const std::optional<Table>& word) {
+                return make<Stage, AddedTokens>(
+                    contents, std::move(ids), std::move(flags),
+                    word ? std::optional(table_of(*word)) : std::nullopt);
+            },
+            "contents"_a, "ids"_a, "flags"_a, "word"_a.none())
+        .def_static("rules",
+                    [](std::vector<std::shared_ptr<const Rule>> rules) {
+                        return make<Stage, CharNormalizer>(std::move(rules));
+                    })
+        .def_static(
+            "sentencepiece",
+            [](const nb::bytes& charsmap, const Strings& kept, bool dummy_before, bool dummy_after,
+               bool squeeze, u32 space_mark) {
+                const SentencePieceNormalizer::Options options{dummy_before, dummy_after, squeeze,
+                                                               space_mark};
+                return make<Stage, SentencePieceNormalizer>(bytes_of(charsmap), kept, options);
+            },
+            "charsmap"_a, "kept"_a, "dummy_before"_a, "dummy_after"_a, "squeeze"_a, "space_mark"_a)
+        .def_static("replace",
+                    [](const Dfa& dfa, nb::handle content) {
+                        return make<Stage, Replace>(dfa, std::string(bytes_of(content)));
+                    })
+        .def_static("prepend",
+                    [](nb::handle prefix, Prepend::When when) {
+                        return make<Stage, Prepend>(std::string(bytes_of(prefix)), when);
+                    })
+        .def_static("strip", [](bool left, bool right) { return make<Stage, Strip>(left, right); })
+        .def_static(
+            "split",
+            [](const Dfa& dfa, Behavior behavior, bool invert, const ScannerIn& given) {
+                std::optional<Scanner> scanner;
+                if (given) {
+                    scanner = Scanner{given->first, table_of(given->second)};
+                }
+                return make<Stage, PatternSplitter>(dfa, behavior, invert, std::move(scanner));
+            },
+            "automaton"_a, "behavior"_a, "invert"_a, "scanner"_a.none())
+        .def_static(
+            "scripts",
+            [](const Table& scripts) { return make<Stage, ScriptSplitter>(table_of(scripts)); })
+        .def_static("fixed_length",
+                    [](size_t length) { return make<Stage, LengthSplitter>(length); });
+}
+
+// Lists words as Python tuples: the text, and where it starts and ends in the document.
+class WordLister final : public WordSink {
+public:
+    void text(const Text& text) override {
+        words.append(
+            nb::make_tuple(str_of(text.view()), text.origins[0], text.origins[text.size - 1] + 1));
+    }
+
+    void spans(const Text& whole, const Spans& spans) override {
+        for (size_t index = 0; index < spans.count; ++index) {
+            text(whole.slice(spans.starts[index], spans.ends[index]));
+        }
+    }
+
+    void token(u32, bool, const Text& taken) override { text(taken); }
+
+    nb::list words;
+};
+
+nb::list split_each(const Pipeline& pipeline, nb::handle texts) {
+    WordLister lister;
+    Flow flow(pipeline, nullptr, lister);
+    nb::list all;
+    const Documents documents = Documents::of(texts);
+    for (const Document& document : documents.items) {
+        flow.send(document, 0, document.size, false, 0);
+        all.append(std::exchange(lister.words, nb::list()));
+    }
+    return all;
+}
+
+}  // namespace
+
+void bind_stages(nb::module_& module) {
+    bind_rules(module);
+    bind_patterns(module);
+    bind_stage(module);
+    nb::class_<Pipeline>(module, "Pipeline")
+        .def(
+            "__init__",
+            [](Pipeline* self, std::vector<std::shared_ptr<const Stage>> stages,
+               bool needs_origins) {
+                require(std::count(stages.begin(), stages.end(), nullptr) == 0,
+                        "a stage is missing");
+                require(stages.size() <= Pipeline::kMostStages,
+                        "the tokenizer has more than 256 stages");
+                new (self) Pipeline{std::move(stages), needs_origins};
+            },
+            "stages"_a, "needs_origins"_a = false)
+        .def("split", split_each);
+}
+
+}  // namespace tokenloom::python

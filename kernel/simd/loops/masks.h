@@ -1,0 +1,55 @@
+// Arithmetic on masks. Bit i stands for byte i of a block, so shifting left moves forward in text.
+
+constexpr u32 kBlock = 64;
+
+TOKENLOOM_INLINE u64 first_bits(size_t count) {
+    return count >= kBlock ? ~u64(0) : (u64(1) << count) - 1;
+}
+
+// The bytes that come just after, or just before, a byte of `mask`.
+TOKENLOOM_INLINE u64 after(u64 mask) {
+    return mask << 1;
+}
+TOKENLOOM_INLINE u64 before(u64 mask) {
+    return mask >> 1;
+}
+
+TOKENLOOM_INLINE u64 run_starts(u64 mask) {
+    return mask & ~after(mask);
+}
+
+// The bytes of `runs`, from each seed to the end of its run. The addition's carry does the walking.
+TOKENLOOM_INLINE u64 fill(u64 seeds, u64 runs) {
+    return (((seeds + runs) ^ runs) | seeds) & runs;
+}
+
+// For each seed, the first byte from there on that is not in `runs`.
+TOKENLOOM_INLINE u64 skip(u64 seeds, u64 runs) {
+    return (seeds + runs) & ~runs;
+}
+
+// Of `seeds`, each the start of a run, those whose run is not followed by a byte of `unwanted`.
+TOKENLOOM_INLINE u64 unless_followed_by(u64 seeds, u64 runs, u64 unwanted) {
+    for (u64 ends = skip(seeds, runs) & unwanted; ends; ends &= ends - 1) {
+        seeds ^= std::bit_floor(seeds & (ends - 1) & ~ends);
+    }
+    return seeds;
+}
+
+TOKENLOOM_INLINE u64 continuations(const Block& bytes) {
+    return bytes.bit<7>() & ~bytes.bit<6>();
+}
+
+// Appends `base` plus the position of each bit. It writes 16 at a time, whatever there are, since
+// a loop that stopped at the right one would be mispredicted in every block.
+TOKENLOOM_INLINE u32* list_bits(u64 mask, u32 base, u32* out) {
+    u32* const end = out + std::popcount(mask);
+    do {
+        for (int index = 0; index < 16; ++index) {
+            out[index] = base + u32(std::countr_zero(mask));
+            mask &= mask - 1;
+        }
+        out += 16;
+    } while (mask);
+    return end;
+}

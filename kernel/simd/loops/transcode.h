@@ -1,0 +1,53 @@
+// From fixed-width units to UTF-8. These are plain loops in a shape that compilers vectorize.
+
+constexpr size_t kUnitsAtOnce = 16;
+
+template <class Unit>
+TOKENLOOM_INLINE char* transcode_mixed(const Unit* units, char* out) {
+    u32 bytes[kUnitsAtOnce];
+    u32 sizes[kUnitsAtOnce];
+    for (size_t index = 0; index < kUnitsAtOnce; ++index) {
+        const i32 unit = i32(units[index]);
+        const i32 code = (unit & ~0x7FF) == 0xD800 ? i32(utf8::kReplacement) : unit;
+        const u32 last = 0x80 | (code & 0x3F);
+        const u32 last_two = last << 8 | 0x80 | (code >> 6 & 0x3F);
+        const u32 last_three = last_two << 8 | 0x80 | (code >> 12 & 0x3F);
+        u32 encoded = u32(code);
+        encoded = code > 0x7F ? last_two | 0xC0 : encoded;
+        encoded = code > 0x7FF ? last_three | 0xE0 : encoded;
+        encoded = code > 0xFFFF ? last_three << 8 | 0xF0 | code >> 18 : encoded;
+        bytes[index] = encoded;
+        sizes[index] = 1 + (code > 0x7F) + (code > 0x7FF) + (code > 0xFFFF);
+    }
+    for (size_t index = 0; index < kUnitsAtOnce; ++index) {
+        store(out, bytes[index]);
+        out += sizes[index];
+    }
+    return out;
+}
+
+template <class Unit>
+TOKENLOOM_INLINE char* transcode_some(const Unit* __restrict units, char* __restrict out) {
+    constexpr u64 kHighBits = ~u64(0) / Unit(~Unit(0)) * Unit(~Unit(0x7F));
+    u64 seen = 0;
+    for (size_t index = 0; index < kUnitsAtOnce; index += 8 / sizeof(Unit)) {
+        seen |= load<u64>(units + index);
+    }
+    if (seen & kHighBits) {
+        return transcode_mixed(units, out);
+    }
+    for (size_t index = 0; index < kUnitsAtOnce; ++index) {
+        out[index] = char(units[index]);
+    }
+    return out + kUnitsAtOnce;
+}
+
+template <class Unit>
+char* transcode(const Unit* units, size_t count, char* out) {
+    for (; count >= kUnitsAtOnce; count -= kUnitsAtOnce, units += kUnitsAtOnce) {
+        out = transcode_some(units, out);
+    }
+    Unit tail[kUnitsAtOnce] = {};
+    std::copy_n(units, count, tail);
+    return transcode_some(tail, out) - (kUnitsAtOnce - count);
+}

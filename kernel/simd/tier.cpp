@@ -1,0 +1,45 @@
+#include "simd/tier.h"
+
+#include <atomic>
+
+namespace tokenloom {
+namespace {
+
+std::vector<Tier> find_tiers() {
+    std::vector<Tier> tiers;
+    for (const Tier* candidate : {avx2_tier(), neon_tier(), portable_tier()}) {
+        if (candidate) {
+            tiers.push_back(*candidate);
+        }
+    }
+    Tier plain = *portable_tier();
+    plain.name = "dfa";
+    plain.scans = false;
+    tiers.push_back(plain);
+    return tiers;
+}
+
+const std::vector<Tier> all = find_tiers();
+std::atomic<const Tier*> chosen = all.data();
+
+}  // namespace
+
+const std::vector<Tier>& available_tiers() {
+    return all;
+}
+
+const Tier& tier() {
+    return *chosen.load(std::memory_order_relaxed);
+}
+
+void set_tier(std::string_view name) {
+    for (const Tier& candidate : all) {
+        if (candidate.name == name) {
+            chosen = &candidate;
+            return;
+        }
+    }
+    throw BadInput("this machine has no SIMD tier named '" + std::string(name) + "'");
+}
+
+}  // namespace tokenloom

@@ -1,0 +1,90 @@
+#include "text/document.h"
+
+#include "base/interrupt.h"
+#include "simd/tier.h"
+
+namespace tokenloom {
+namespace {
+
+template <class Unit, class Transcode>
+void transcode(const void* data, size_t begin, size_t end, Transcode routine, Buffer<char>& out) {
+    constexpr size_t kStep = 1 << 20;  // Keeps the room for the worst case small.
+    for (size_t at = begin; at < end; at += kStep) {
+        if (at > begin) {
+            checkpoint();
+        }
+        const size_t count = std::min(kStep, end - at);
+        out.end_at(routine(static_cast<const Unit*>(data) + at, count, out.room(4 * count)));
+    }
+}
+
+}  // namespace
+
+size_t Document::count_chars(size_t begin, size_t end) const {
+    if (units != Units::kUtf8) {
+        return end - begin;
+    }
+    return utf8::count_chars({static_cast<const char*>(data) + begin, end - begin});
+}
+
+size_t Document::append_to(Buffer<char>& out, size_t begin, size_t end) const {
+    const size_t count = end - begin;
+    switch (units) {
+        case Units::kLatin1:
+            transcode<u8>(data, begin, end, tier().from_latin1, out);
+            break;
+        case Units::kUcs2:
+            transcode<u16>(data, begin, end, tier().from_ucs2, out);
+            break;
+        case Units::kUcs4:
+            transcode<u32>(data, begin, end, tier().from_ucs4, out);
+            break;
+        case Units::kAscii:
+        case Units::kUtf8:
+            out.append(static_cast<const char*>(data) + begin, count);
+            break;
+    }
+    // The copy is what gets checked, so a caller who changes its buffer meanwhile does no harm.
+    const char* copy = out.end() - count;
+    const bool valid = units != Units::kUtf8 || tier().is_utf8(copy, count);
+    return valid ? count : utf8::first_invalid({copy, count});
+}
+
+size_t first_invalid_utf8(std::string_view text) {
+    constexpr size_t kStep = 1 << 15;
+    const Document document{text.data(), text.size(), Units::kUtf8};
+    Buffer<char> copy;
+    for (size_t begin = 0, end = 0; begin < text.size(); begin = end) {
+        end = std::min(begin + kStep, text.size());
+        for (int step = 0; step < 3 && !document.starts_char(end); ++step) {
+            ++end;
+        }
+        copy.clear();
+        if (const size_t valid = document.append_to(copy, begin, end); valid < end - begin) {
+            return begin + valid;
+        }
+    }
+    return text.size();
+}
+
+void number_chars(std::string_view text, u32 first, u32* origins) {
+    constexpr size_t kStep = 16;
+    u32 last = first - 1;
+    for (size_t at = 0; at < text.size(); at += kStep) {
+        const char* bytes = text.data() + at;
+        u32* out = origins + at;
+        if ((load<u64>(bytes) | load<u64>(bytes + 8)) & 0x8080808080808080) {
+            for (u32 index = 0; index < kStep; ++index) {
+                last += !utf8::is_continuation(bytes[index]);
+                out[index] = last;
+            }
+        } else {
+            for (u32 index = 0; index < kStep; ++index) {
+                out[index] = last + 1 + index;
+            }
+            last += kStep;
+        }
+    }
+}
+
+}  // namespace tokenloom

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "text/text.h"
+
+namespace tokenloom {
+
+// How a caller's text is stored. Python keeps a `str` in one of the first four.
+enum class Units : u8 { kAscii, kLatin1, kUcs2, kUcs4, kUtf8 };
+
+// A caller's text, where it lies. Positions count its units, and nothing past its end is read.
+struct Document {
+    const void* data;
+    size_t size;
+    Units units;
+
+    TOKENLOOM_INLINE u32 unit(size_t at) const {
+        switch (units) {
+            case Units::kUcs2:
+                return static_cast<const u16*>(data)[at];
+            case Units::kUcs4:
+                return static_cast<const u32*>(data)[at];
+            default:
+                return static_cast<const u8*>(data)[at];
+        }
+    }
+
+    bool starts_char(size_t at) const {
+        return units != Units::kUtf8 || at == size || !utf8::is_continuation(char(unit(at)));
+    }
+
+    size_t count_chars(size_t begin, size_t end) const;
+
+    // Appends the UTF-8 of a range, with U+FFFD for each lone surrogate. Returns how many units
+    // were valid, which is all of them unless the document is UTF-8.
+    size_t append_to(Buffer<char>& out, size_t begin, size_t end) const;
+};
+
+// The same as `utf8::first_invalid`, but quick.
+size_t first_invalid_utf8(std::string_view text);
+
+// For each byte of `text`, the number of its character, counting from `first`.
+void number_chars(std::string_view text, u32 first, u32* origins);
+
+}  // namespace tokenloom

@@ -1,0 +1,94 @@
+"""The ids of many texts, in one flat array."""
+
+import operator
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom import _kernel
+from tokenloom.errors import InputError, InputTypeError
+
+Texts = Iterable[str | bytes] | Any
+"""An iterable of `str` or UTF-8 `bytes`, or an Arrow, pandas or Polars column of strings."""
+
+
+class Batch:
+    """What `Tokenizer.encode_batch` returns. Row `i` is `ids[starts[i]:starts[i + 1]]`."""
+
+    __slots__ = ("_ids", "_offsets", "_starts", "_word_ids")
+
+    def __init__(
+        self,
+        ids: NDArray[np.uint32],
+        starts: NDArray[np.int64],
+        offsets: NDArray[np.int32] | None = None,
+        word_ids: NDArray[np.int32] | None = None,
+    ) -> None:
+        self._ids = ids
+        self._starts = starts
+        self._offsets = offsets
+        self._word_ids = word_ids
+
+    @property
+    def ids(self) -> NDArray[np.uint32]:
+        """The ids of all rows, one after the other."""
+        return self._ids
+
+    @property
+    def starts(self) -> NDArray[np.int64]:
+        """Where each row starts in `ids`, and then where the last one ends."""
+        return self._starts
+
+    @property
+    def offsets(self) -> NDArray[np.int32]:
+        """For each id, where its token starts and ends, in characters of its row's text."""
+        return _asked_for(self._offsets, "offsets")
+
+    @property
+    def word_ids(self) -> NDArray[np.int32]:
+        """For each id, the number of its word within its row, or -1 for the template's tokens."""
+        return _asked_for(self._word_ids, "word_ids")
+
+    def __len__(self) -> int:
+        return len(self._starts) - 1
+
+    def __getitem__(self, row: int) -> NDArray[np.uint32]:
+        index = operator.index(row)
+        if not -len(self) <= index < len(self):
+            raise IndexError(f"there is no row {index} in a batch of {len(self)}")
+        index %= len(self)
+        return self._ids[self._starts[index] : self._starts[index + 1]]
+
+    def __iter__(self) -> Iterator[NDArray[np.uint32]]:
+        return map(self.__getitem__, range(len(self)))
+
+    def __repr__(self) -> str:
+        return f"<Batch of {len(self):,} rows and {len(self._ids):,} ids>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Batch, (self._ids, self._starts, self._offsets, self._word_ids)
+
+    def tolist(self) -> list[list[int]]:
+        return _kernel.lists_of(self._ids, self._starts)
+
+
+def _asked_for(array: NDArray[np.int32] | None, name: str) -> NDArray[np.int32]:
+    if array is None:
+        raise MissingOffsetsError(f"this batch has no {name}; encode it with offsets=True")
+    return array
+
+
+class MissingOffsetsError(InputError, AttributeError):
+    """Also an AttributeError, so that `hasattr(batch, "offsets")` works."""
+
+
+def documents_of(texts: Texts) -> _kernel.Documents:
+    if isinstance(texts, _kernel.Documents):
+        return texts
+    if isinstance(texts, str | bytes):
+        raise InputTypeError("texts must be several texts, not one; put it in a list")
+    if not hasattr(texts, "__iter__") and not hasattr(texts, "__getitem__"):
+        raise InputTypeError(f"texts must be an iterable of str, not {type(texts).__name__}")
+    return _kernel.Documents(texts)

@@ -1,0 +1,43 @@
+"""From a Spec's model to the kernel's."""
+
+from collections.abc import Collection
+
+from tokenloom import spec
+from tokenloom._kernel import Model, pieces_without
+from tokenloom.compiler.spelling import Spelling
+
+_LONGEST_WORD = 2**31
+
+
+def compile_model(
+    model: spec.Model, spelling: Spelling, hidden: Collection[int] = (), dropout: bool = False
+) -> Model:
+    """No text gives the `hidden` ids, except that unknown text still gives the unknown token."""
+    pieces = spelling.of_pieces(model.pieces)
+    if hidden:
+        pieces = pieces_without(pieces, list(hidden))
+    if isinstance(model, spec.Unigram):
+        return Model.unigram(
+            pieces, model.scores, model.unk_id, model.byte_fallback, model.float32_sums
+        )
+    unknown = None if model.unk_token is None else model.pieces.find(model.unk_token)
+    if isinstance(model, spec.WordLevel):
+        return Model.word_level(pieces, unknown)
+    prefix = spelling.of_text(model.continuing_subword_prefix)
+    if isinstance(model, spec.WordPiece):
+        longest = min(model.max_input_chars_per_word, _LONGEST_WORD)
+        return Model.word_piece(pieces, unknown, prefix, longest)
+    return Model.bpe(
+        pieces,
+        model.merges,
+        model.ranks,
+        bytewise=spelling.bytewise,
+        byte_fallback=model.byte_fallback,
+        drop_unknown=model.unk_token is None,
+        unknown=unknown,
+        fuse_unknown=model.fuse_unk,
+        prefix=prefix,
+        suffix=spelling.of_text(model.end_of_word_suffix),
+        whole_words=model.ignore_merges,
+        keep_all_merges=dropout,
+    )

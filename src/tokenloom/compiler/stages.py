@@ -1,0 +1,123 @@
+"""From steps and added tokens to the kernel's stages."""
+
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import cast
+
+from tokenloom import spec
+from tokenloom._kernel import Automaton, Behavior, Stage, Strings
+from tokenloom.compiler import rules, unicode
+from tokenloom.compiler.charset import code_table
+from tokenloom.compiler.dfa import Dfa, compile_dfa
+from tokenloom.compiler.nodes import Chars
+from tokenloom.compiler.pattern import parse
+from tokenloom.compiler.scanners import Scanned, find_scanner, word_scanner
+from tokenloom.compiler.steps import Prefix, SplitAtChars, Step, Words
+from tokenloom.errors import UnsupportedError
+from tokenloom.spec import AddedToken, Pattern
+
+
+def added_token_stages(tokens: Sequence[AddedToken], contents: Sequence[str]) -> list[Stage]:
+    """Finds each token by its entry in `contents`. One that is empty is never found."""
+    found = [(token, content) for token, content in zip(tokens, contents, strict=True) if content]
+    if not found:
+        return []
+    # The flags of kernel/split/added_tokens.h.
+    flags = [t.special | t.single_word << 1 | t.lstrip << 2 | t.rstrip << 3 for t, _ in found]
+    word = code_table([(1, unicode.word())]) if any(t.single_word for t in tokens) else None
+    ids = [token.id for token, _ in found]
+    return [Stage.added_tokens(Strings(content for _, content in found), ids, flags, word)]
+
+
+def stages_for(steps: Sequence[Step]) -> list[Stage]:
+    stages: list[Stage] = []
+    for kind, group in groupby(steps, _group_of):
+        if kind == "rules":
+            stages += rules.stages_for(cast(list[rules.CharacterNormalizer], list(group)))
+        elif kind == "isolating":
+            stages += _isolating(tuple(cast(spec.Split, step).pattern for step in group))
+        else:
+            stages += map(_stage, group)
+    return stages
+
+
+def _group_of(step: Step) -> str:
+    if isinstance(step, rules.CharacterNormalizer):
+        return "rules"
+    isolating = isinstance(step, spec.Split) and step.behavior == "Isolated"
+    return "isolating" if isolating else "other"
+
+
+def _isolating(patterns: tuple[Pattern, ...]) -> Iterator[Stage]:
+    """One scanner for all the patterns if there is one, or else a stage for each."""
+    try:
+        whole = find_scanner(patterns)
+    except UnsupportedError:
+        whole = None
+    if whole:
+        yield _scanning(whole, Behavior.Isolated, invert=False)
+    elif len(patterns) == 1:
+        yield Stage.split(_automaton(_dfa(patterns[0])), Behavior.Isolated, False, None)
+    else:
+        for pattern in patterns:
+            yield from _isolating((pattern,))
+
+
+def _stage(step: Step) -> Stage:
+    match step:
+        case Prefix(text, when):
+            return Stage.prepend(text, when)
+        case SplitAtChars(members, behavior):
+            automaton = _automaton(compile_dfa(Chars(members)))
+            return Stage.split(automaton, Behavior[behavior], False, None)
+        case Words(dropped, alone, opens_word, other_run):
+            scanned = word_scanner(dropped, alone, opens_word, other_run)
+            return _scanning(scanned, Behavior.Removed, invert=True)
+        case spec.FixedLength(length):
+            return Stage.fixed_length(length)
+        case spec.Replace(pattern, content):
+            return Stage.replace(_automaton(_dfa(pattern)), content)
+        case spec.SentencePieceNormalizer():
+            return _sentencepiece(step)
+        case spec.Split(pattern, behavior, invert):
+            automaton = _automaton(_dfa(pattern))
+            # A scanner's pattern matches all of any text, so dropping the rest drops nothing.
+            if behavior == "Removed" and invert and (whole := find_scanner((pattern,))):
+                return _scanning(whole, Behavior.Isolated, invert=False)
+            return Stage.split(automaton, Behavior[behavior], invert, None)
+        case spec.Strip(left, right):
+            return Stage.strip(left, right)
+        case spec.UnicodeScripts():
+            return Stage.scripts(unicode.script_groups())
+    raise AssertionError(step)
+
+
+def _sentencepiece(step: spec.SentencePieceNormalizer) -> Stage:
+    replacements = step.charsmap[4 + int.from_bytes(step.charsmap[:4], "little") :]
+    if step.remove_extra_whitespaces and b"  " in replacements:
+        raise UnsupportedError("a character map that gives two spaces in a row is not supported")
+    return Stage.sentencepiece(
+        step.charsmap,
+        Strings(step.protected),
+        dummy_before=step.add_dummy_prefix and not step.whitespace_as_suffix,
+        dummy_after=step.add_dummy_prefix and step.whitespace_as_suffix,
+        squeeze=step.remove_extra_whitespaces,
+        space_mark=ord(step.space),
+    )
+
+
+def _dfa(pattern: Pattern) -> Dfa:
+    node = parse(pattern)
+    try:
+        return compile_dfa(node)
+    except UnsupportedError as error:
+        raise UnsupportedError(f"{error}, in the pattern {pattern.text[:200]!r}") from None
+
+
+def _automaton(dfa: Dfa) -> Automaton:
+    return Automaton(dfa.classes, dfa.transitions, dfa.starts, *dfa.leading_bytes())
+
+
+def _scanning(scanned: Scanned, behavior: Behavior, invert: bool) -> Stage:
+    scanner = (scanned.grammar, scanned.classes)
+    return Stage.split(_automaton(scanned.dfa), behavior, invert, scanner)

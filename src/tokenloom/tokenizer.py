@@ -1,0 +1,404 @@
+"""The `Tokenizer`. Its methods hand their work to the module for that job."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cached_property
+from types import MappingProxyType
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom import config
+from tokenloom._kernel import Call, Detail
+from tokenloom.batch import Batch, Texts, documents_of
+from tokenloom.compiler.plan import Plan, template_ids
+from tokenloom.errors import InputError, InputTypeError
+from tokenloom.spec import BPE, Spec
+from tokenloom.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from tokenloom.corpus.sources import Inputs
+    from tokenloom.decoding import Detokenizer
+    from tokenloom.stream import Stream
+    from tokenloom.tokens import Tokens
+
+ParseSpecial = bool | Collection[str]
+
+
+class Tokenizer:
+    """Turns text into a model's ids, and back. Get one from `tokenloom.load`.
+
+    A tokenizer never changes, so threads can share it. Options belong to a call.
+
+        >>> tok = tokenloom.load("openai-community/gpt2")
+        >>> tok.encode("Hello world")
+        [15496, 995]
+        >>> tok.decode([15496, 995])
+        'Hello world'
+    """
+
+    def __init__(self, spec: Spec) -> None:
+        if not isinstance(spec, Spec):
+            raise InputTypeError("get a Tokenizer from tokenloom.load() or Tokenizer.from_json()")
+        config.read_environment()
+        self._spec = spec
+        self._plan = Plan(spec)
+        self._usual = Call(self._plan.engine())
+        self._calls: dict[tuple[bool, bool], Call] = {}
+
+    def __repr__(self) -> str:
+        return f"<Tokenizer: {type(self._spec.model).__name__}, {self.vocab_size:,} ids>"
+
+    # Encoding.
+
+    def encode(
+        self,
+        text: str | bytes,
+        *,
+        add_special: bool = True,
+        parse_special: ParseSpecial = True,
+        dropout: float = 0.0,
+        seed: int | None = None,
+    ) -> list[int]:
+        """The ids of one text. It is never truncated or padded.
+
+        Args:
+            text: A `str`, or UTF-8 `bytes`.
+            add_special: Whether to add what the tokenizer's template adds, such as BOS.
+            parse_special: Whether special tokens in the text give their ids, or which ones do.
+                Pass `False` for text that you do not trust.
+            dropout: For BPE, the probability of passing over a merge.
+            seed: Makes dropout repeatable.
+        """
+        if add_special is True and parse_special is True and not dropout:
+            return self._usual.encode(text)
+        return self._call(add_special, parse_special, dropout, seed).encode(text)
+
+    def encode_batch(
+        self,
+        texts: Texts,
+        *,
+        add_special: bool = True,
+        parse_special: ParseSpecial = True,
+        offsets: bool = False,
+        dropout: float = 0.0,
+        seed: int | None = None,
+        threads: int | None = None,
+    ) -> Batch:
+        """The ids of many texts, in one flat array, on all cores unless `threads` says otherwise.
+
+        With `offsets`, the batch also has each token's place in its text, and its word's number.
+        """
+        call = self._call(add_special, parse_special, dropout, seed)
+        detail = Detail.OFFSETS if offsets else Detail.IDS
+        arrays = call.encode_batch(documents_of(texts), detail, thread_count(threads))
+        return Batch(*arrays) if offsets else Batch(*arrays[:2])
+
+    def count(
+        self, text: str | bytes, *, add_special: bool = True, parse_special: ParseSpecial = True
+    ) -> int:
+        """How many ids `encode` would give."""
+        return self._call(add_special, parse_special).count(text)
+
+    def count_batch(
+        self,
+        texts: Texts,
+        *,
+        add_special: bool = True,
+        parse_special: ParseSpecial = True,
+        threads: int | None = None,
+    ) -> NDArray[np.int64]:
+        """How many ids each text has. The ids are not kept."""
+        call = self._call(add_special, parse_special)
+        starts = call.encode_batch(documents_of(texts), Detail.COUNT, thread_count(threads))[1]
+        return np.diff(starts)
+
+    def tokenize(
+        self, text: str, *, add_special: bool = True, parse_special: ParseSpecial = True
+    ) -> Tokens:
+        """Each token's id, piece and place in the text. A notebook shows them in colour."""
+        from tokenloom.tokens import tokenize
+
+        return tokenize(self, text, add_special=add_special, parse_special=parse_special)
+
+    # Decoding.
+
+    def decode(self, ids: Any, *, skip_special: bool = False, skip_invalid: bool = False) -> str:
+        """The text of a list, array or tensor of ids. Bytes that are not UTF-8 become U+FFFD.
+
+        An id with no token, such as -100, is an error unless `skip_invalid`.
+        """
+        return self._detokenizer.decode(ids, skip_special, skip_invalid)
+
+    def decode_batch(
+        self, rows: Any, *, skip_special: bool = False, skip_invalid: bool = False
+    ) -> list[str]:
+        """The text of each row of a `Batch`, a matrix or a list of lists."""
+        return self._detokenizer.decode_batch(rows, skip_special, skip_invalid)
+
+    def decode_bytes(self, ids: Any) -> bytes:
+        """What `decode` gives, before invalid UTF-8 is replaced."""
+        return self._detokenizer.decode_bytes(ids)
+
+    def token_bytes(self, id: int) -> bytes:
+        """The bytes that one token stands for in the middle of a text."""
+        return self._detokenizer.token_bytes(id)
+
+    def stream(
+        self,
+        prompt_ids: Any = (),
+        *,
+        stop: str | Iterable[str] = (),
+        stop_ids: Iterable[int] = (),
+        skip_special: bool = False,
+        skip_invalid: bool = False,
+    ) -> Stream:
+        """Decodes ids as a model gives them. `prompt_ids` make the first space come out right."""
+        from tokenloom.stream import Stream
+
+        return Stream(
+            self._detokenizer,
+            prompt_ids,
+            stop=stop,
+            stop_ids=stop_ids,
+            skip_special=skip_special,
+            skip_invalid=skip_invalid,
+        )
+
+    # The vocabulary.
+
+    @property
+    def vocab(self) -> Mapping[str, int]:
+        """From piece to id, added tokens included."""
+        return self._vocabulary
+
+    @property
+    def vocab_size(self) -> int:
+        """The highest id plus one."""
+        return self._vocabulary.size
+
+    def token_to_id(self, piece: str) -> int | None:
+        return self._vocabulary.get(piece)
+
+    def id_to_token(self, id: int) -> str | None:
+        return self._vocabulary.text_of(_as_id(id))
+
+    @property
+    def special_tokens(self) -> Mapping[str, int]:
+        return MappingProxyType(self._special_tokens)
+
+    @property
+    def bos_id(self) -> int | None:
+        return self._spec.settings.bos_id
+
+    @property
+    def eos_id(self) -> int | None:
+        return next(iter(self.eos_ids), None)
+
+    @property
+    def eos_ids(self) -> tuple[int, ...]:
+        """Every id that ends a text or a turn."""
+        return self._spec.settings.eos_ids
+
+    @property
+    def pad_id(self) -> int | None:
+        return self._spec.settings.pad_id
+
+    @property
+    def unk_id(self) -> int | None:
+        return self._spec.settings.unk_id
+
+    def is_eos(self, id: int) -> bool:
+        return _as_id(id) in self.eos_ids
+
+    @property
+    def add_bos(self) -> bool:
+        """Whether `encode` puts `bos_id` before a text."""
+        return self.bos_id in template_ids(self._spec.template)[0]
+
+    @property
+    def add_eos(self) -> bool:
+        """Whether `encode` puts one of `eos_ids` after a text."""
+        return any(map(self.is_eos, template_ids(self._spec.template)[1]))
+
+    # New tokenizers from this one.
+
+    def with_tokens(self, tokens: Iterable[str], *, special: bool = False) -> Tokenizer:
+        """A tokenizer that also has these as added tokens. Every old id keeps its meaning."""
+        from tokenloom.formats.editing import with_tokens
+
+        return Tokenizer(with_tokens(self._spec, tokens, special=special))
+
+    def extend(
+        self,
+        texts: Iterable[str] = (),
+        *,
+        files: Inputs = (),
+        count: int,
+        min_frequency: int = 2,
+        max_token_length: int | None = None,
+        max_words: int = 10_000_000,
+        threads: int | None = None,
+        progress: Callable[[str, int, int | None], object] | None = None,
+    ) -> Tokenizer:
+        """A BPE tokenizer with `count` more tokens, learnt from new text. Old ids are kept."""
+        from tokenloom.training.extension import extend
+
+        return extend(
+            self,
+            texts,
+            files=files,
+            count=count,
+            min_frequency=min_frequency,
+            max_token_length=max_token_length,
+            max_words=max_words,
+            threads=threads,
+            progress=progress,
+        )
+
+    def decompose(self, old: Tokenizer) -> dict[int, list[int]]:
+        """For each id that `old` lacks, the ids of `old` that spell its token."""
+        from tokenloom.training.extension import decompose
+
+        return decompose(self, old)
+
+    # Storing.
+
+    @classmethod
+    def from_json(cls, text: str | bytes) -> Tokenizer:
+        """From the contents of a `tokenizer.json`."""
+        from tokenloom.formats import huggingface
+
+        if not isinstance(text, str | bytes):
+            raise InputTypeError(f"text must be str or bytes, not {type(text).__name__}")
+        data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
+        return cls(huggingface.read(data, "the JSON text"))
+
+    def to_json(self) -> str:
+        """The contents of a `tokenizer.json` that gives the same ids."""
+        from tokenloom.formats import huggingface
+
+        return huggingface.write(self._spec)
+
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        format: Literal["json", "tiktoken"] | None = None,
+        allow_inexact: bool = False,
+    ) -> None:
+        """Writes a model folder, a `.json` file or tiktoken ranks.
+
+        Where the format would change some ids, it refuses and says why, unless `allow_inexact`.
+        """
+        from tokenloom.formats.saving import save
+
+        save(self._spec, path, format=format, allow_inexact=allow_inexact)
+
+    def __getstate__(self) -> bytes:
+        from tokenloom.formats import pickled
+
+        return pickled.dumps(self._spec)
+
+    def __setstate__(self, state: bytes) -> None:
+        from tokenloom.formats import pickled
+
+        Tokenizer.__init__(self, pickled.loads(state))
+
+    def __copy__(self) -> Tokenizer:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Tokenizer:
+        return self
+
+    # Private.
+
+    def _call(
+        self,
+        add_special: bool,
+        parse_special: ParseSpecial,
+        dropout: float = 0.0,
+        seed: int | None = None,
+        *,
+        continued: bool = False,
+        unfinished: bool = False,
+    ) -> Call:
+        """The engine for these options, with the options bound to it."""
+        key = None
+        if isinstance(parse_special, bool) and not (dropout or continued or unfinished):
+            key = (bool(add_special), parse_special)
+            if key in self._calls:
+                return self._calls[key]
+        specials = self._recognised(parse_special)
+        if dropout:
+            seed = self._dropout_seed(dropout, seed)
+        engine = self._plan.engine(hide_specials=specials is not None, dropout=bool(dropout))
+        call = Call(
+            engine,
+            bool(add_special),
+            specials,
+            float(dropout or 0),
+            seed if dropout and seed else 0,
+            continued,
+            unfinished,
+        )
+        if key:
+            self._calls[key] = call
+        return call
+
+    def _recognised(self, parse_special: ParseSpecial) -> list[int] | None:
+        """The ids of the special tokens to recognise, or None for all."""
+        if isinstance(parse_special, bool | int | np.bool_):
+            return None if parse_special else []
+        if isinstance(parse_special, str) or not isinstance(parse_special, Iterable):
+            raise InputTypeError(
+                f"parse_special must be True, False or a collection of special tokens, "
+                f"not {parse_special!r}"
+            )
+        try:
+            return [self._special_tokens[token] for token in parse_special]
+        except KeyError as error:
+            raise InputError(f"parse_special: {error} is not a special token") from None
+
+    def _dropout_seed(self, dropout: float, seed: int | None) -> int:
+        if not 0 <= dropout <= 1:
+            raise InputError(f"dropout must be from 0 to 1, not {dropout!r}")
+        if not isinstance(self._spec.model, BPE):
+            raise InputError(f"dropout needs BPE, not {type(self._spec.model).__name__}")
+        return int.from_bytes(os.urandom(8), "little") if seed is None else _as_id(seed) % 2**64
+
+    def _fingerprint(self) -> str:
+        """The same for tokenizers that are the same, wherever they came from."""
+        import hashlib
+
+        return hashlib.sha256(self.__getstate__()).hexdigest()
+
+    @cached_property
+    def _vocabulary(self) -> Vocabulary:
+        return Vocabulary(self._spec)
+
+    @cached_property
+    def _special_tokens(self) -> dict[str, int]:
+        return {token.content: token.id for token in self._spec.added_tokens if token.special}
+
+    @cached_property
+    def _detokenizer(self) -> Detokenizer:
+        from tokenloom.decoding import Detokenizer
+
+        return Detokenizer(self._spec)
+
+
+def thread_count(threads: int | None) -> int:
+    """For the kernel, where 0 stands for the process's default."""
+    return 0 if threads is None else config.checked_count(threads, "threads", lowest=1)
+
+
+def _as_id(value: int) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise InputTypeError(f"expected an integer, not {value!r}") from None

@@ -1,0 +1,47 @@
+"""A tokenizer's pieces and added tokens, seen as one mapping."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+from tokenloom.errors import InputError
+from tokenloom.spec import Spec
+
+
+class Vocabulary(Mapping[str, int]):
+    """From piece to id, in the order of the ids. It copies nothing until it is iterated."""
+
+    def __init__(self, spec: Spec) -> None:
+        self._pieces = spec.model.pieces
+        self._added_ids = {token.content: token.id for token in spec.added_tokens}
+        self._added_texts = {token.id: token.content for token in reversed(spec.added_tokens)}
+        self.size = max(len(self._pieces), max(self._added_texts, default=-1) + 1)
+        """The highest id plus one."""
+
+    def __getitem__(self, piece: str) -> int:
+        id = self._added_ids.get(piece)
+        if id is None and isinstance(piece, str):
+            try:
+                id = self._pieces.find(piece)
+            except InputError:  # A lone surrogate.
+                raise KeyError(piece) from None
+        if id is None:
+            raise KeyError(piece)
+        return id
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._all)
+
+    def __len__(self) -> int:
+        return len(self._all)
+
+    def __repr__(self) -> str:
+        return f"<Vocabulary of {len(self):,} tokens>"
+
+    def text_of(self, id: int) -> str | None:
+        added = self._added_texts.get(id)
+        return self._pieces.text(id) if added is None and 0 <= id < self.size else added
+
+    @cached_property
+    def _all(self) -> dict[str, int]:
+        ids = {text: id for id, text in enumerate(self._pieces.texts()) if text is not None}
+        return dict(sorted((ids | self._added_ids).items(), key=lambda item: item[1]))
