@@ -101,7 +101,7 @@ def code_table(bits: Iterable[tuple[int, CharSet]]) -> CodeTable:
     starts = range_starts(members for _, members in pairs)
     values = np.zeros(len(starts), dtype=np.uint8)
     for bit, members in pairs:
-        values[members.holds(starts)] |= bit
+        values[members.holds(starts)] |= np.uint8(bit)
     return CodeTable(starts, values).merged()
 
 
