@@ -58,7 +58,7 @@ def read_any(path: Path, options: RankOptions) -> Spec:
         return _read_json(data, where)
     if sentencepiece.looks_like_model(head):
         return sentencepiece.read(data, where)
-    if re.search(rb"(?m)^(\xef\xbb\xbf)?\[UNK\]\r?$", data):
+    if re.search(rb"(?m)^(\xef\xbb\xbf)?\[UNK\][ \t\r]*$", data):
         return plain.read_bert(data, where)
     if start.startswith(b"#version"):
         raise FormatError(f"{path}: merges need their vocab.json; load the folder that holds both")

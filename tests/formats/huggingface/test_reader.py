@@ -40,7 +40,7 @@ def template(*single):
         (b"[1]", "Expected `object`"),
         (b'{"decoder":' + b'{"a":' * 100_000, "nested too deeply"),
         (GOOD.replace(b"<end>", b"\xff"), "not valid UTF-8"),
-        (GOOD.replace(b"<end>", rb"\ud800"), "surrogate"),
+        (GOOD.replace(b"<end>", rb"\ud800"), "malformed"),
         (with_model(merges=[["a", "c"]]), "merge 1 names 'c'"),
         (with_model(merges=["a b", "b a"]), "merge 2 makes 'ba'"),
         (with_model(merges=["ab"]), "not two tokens"),
