@@ -113,6 +113,10 @@ def _wav2vec2(spec: Spec, parts: _Parts) -> Spec:
         raise UnsupportedError("do_lower_case is not supported for a speech model")
     given = parts.options.word_delimiter_token
     delimiter = given.content if isinstance(given, _Token) else given or " "
+    # Unless the config lists them with flags, this class lets its special tokens swallow spaces.
+    if not parts.options.added_tokens_decoder:
+        added = (replace(token, lstrip=True, rstrip=True) for token in spec.added_tokens)
+        spec = replace(spec, added_tokens=tuple(added))
     return with_word_delimiter(spec, delimiter, Vocabulary(spec).text(parts.ids["pad"]) or "")
 
 
@@ -200,7 +204,8 @@ def build(spec: Spec, class_: TokenizerClass, companions: Companions) -> Spec:
     roles = class_.roles | {
         role: named[0] for role in _ROBERTA if (named := tokens(f"{role}_token"))
     }
-    spec = _with_listed_tokens(spec, options, companions)
+    listed = _listed_tokens(spec, options, companions)
+    spec = _with_listed_tokens(spec, listed, class_.layout)
     if roles:
         spec = with_roles(spec, roles.values(), **roles)
     vocabulary = Vocabulary(spec)
@@ -212,14 +217,26 @@ def build(spec: Spec, class_: TokenizerClass, companions: Companions) -> Spec:
     return with_tokens(spec, tokens("additional_special_tokens"), special=True)
 
 
-def _with_listed_tokens(spec: Spec, options: _Options, companions: Companions) -> Spec:
+def _with_listed_tokens(spec: Spec, listed: list[AddedToken], layout: Layout) -> Spec:
+    added = {token.content: token for token in spec.added_tokens}
+    for token in listed:
+        if (own := added.get(token.content)) and own.verbatim:
+            token = replace(own, special=token.special)
+        elif layout == "sentencepiece":
+            # Normalizing would put a space mark before the token, and hide it inside a word.
+            token = replace(token, normalized=False, special=token.special or bool(own))
+        added[token.content] = token
+    return replace(spec, added_tokens=tuple(added.values()))
+
+
+def _listed_tokens(spec: Spec, options: _Options, companions: Companions) -> list[AddedToken]:
     """Unlike in `tokenizer.json`, the ids that these files state are the ids."""
     path = companions.folder / "added_tokens.json"
     listed = read_config(path)
-    added = {token.content: token for token in spec.added_tokens}
+    added = {}
     with located(path):
         for text, id in msgspec.convert(listed, dict[str, int]).items():
-            added.setdefault(text, AddedToken(checked_id(id, repr(text)), text, normalized=True))
+            added[text] = AddedToken(checked_id(id, repr(text)), text, normalized=True)
     with located(companions.folder / "tokenizer_config.json"):
         for key, flags in options.added_tokens_decoder.items():
             if not (key.isdecimal() and len(key) < 19):
@@ -231,4 +248,4 @@ def _with_listed_tokens(spec: Spec, options: _Options, companions: Companions) -
             raise FormatError(
                 f"{companions.folder}: the added token {token.content!r} has the id of {piece!r}"
             )
-    return replace(spec, added_tokens=tuple(added.values()))
+    return list(added.values())

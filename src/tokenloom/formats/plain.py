@@ -210,5 +210,5 @@ def with_word_delimiter(spec: Spec, delimiter: str, pad: str) -> Spec:
     return replace(
         spec,
         normalizers=(Replace(Pattern(" ", "literal"), delimiter),),
-        decoders=(CTC(pad, delimiter, cleanup=False),),
+        decoders=(CTC(pad, delimiter, cleanup=False), Replace(Pattern(delimiter, "literal"), " ")),
     )
