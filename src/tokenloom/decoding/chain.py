@@ -11,7 +11,7 @@ from tokenloom.errors import UnsupportedError
 
 
 class ChainReader:
-    """Decodes ids as they come. `piece_of` gives the text of an id, as a `LiteralText` if need be."""
+    """Decodes ids as they come. `piece_of` gives the text of an id, plain or literal."""
 
     def __init__(
         self, decoders: Sequence[spec.Decoder], piece_of: Callable[[int], str], errors: str
