@@ -68,5 +68,6 @@ void bind_models(nb::module_& module);
 void bind_engine(nb::module_& module);
 void bind_ids(nb::module_& module);
 void bind_decode(nb::module_& module);
+void bind_training(nb::module_& module);
 
 }  // namespace tokenloom::python

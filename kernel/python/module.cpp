@@ -99,4 +99,5 @@ NB_MODULE(_kernel, module) {
     bind_engine(module);
     bind_ids(module);
     bind_decode(module);
+    bind_training(module);
 }

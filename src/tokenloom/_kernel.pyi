@@ -1,6 +1,6 @@
 """The native kernel. The headers in `kernel/` say more about each of these."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, IntEnum
 from typing import Literal, overload
 
@@ -266,3 +266,51 @@ class TokenTable:
         /,
     ) -> list[str] | list[bytes] | None: ...
     def spell(self, id: int, first: bool, /) -> bytes | None: ...
+
+# Training.
+
+class WordCounts:
+    def __init__(self, words: Strings, counts: NDArray[np.uint64], /) -> None: ...
+    def __len__(self) -> int: ...
+    @property
+    def words(self) -> Strings: ...
+    def counts(self) -> NDArray[np.uint64]: ...
+    def symbols(self, prefix: str = "", suffix: str = "") -> WordCounts: ...
+
+class WordCounter:
+    def __init__(
+        self,
+        pipeline: Pipeline,
+        *,
+        bytewise: bool,
+        swapped: bool,
+        word_prefix: str,
+        max_words: int,
+        threads: int,
+    ) -> None: ...
+    def add(self, texts: Iterable[str | bytes], /) -> None: ...
+    @property
+    def was_capped(self) -> bool: ...
+    def finish(self) -> WordCounts: ...
+
+class Segmenter:
+    def __init__(
+        self, pieces: Pieces, ids: NDArray[np.uint32], scores: NDArray[np.float64], /
+    ) -> None: ...
+    def usage(self, words: WordCounts, threads: int, /) -> NDArray[np.uint64]: ...
+    def replacement_sizes(self) -> NDArray[np.uint32]: ...
+
+def learn_merges(
+    words: WordCounts,
+    pieces: Pieces,
+    *,
+    rows: tuple[NDArray[np.uint32], NDArray[np.int64]] | None,
+    new_pieces: int,
+    min_frequency: int,
+    length_limit: int | None,
+    byte_fallback: bool,
+    prefix: str,
+    suffix: str,
+    claimable: Sequence[int],
+    report: Callable[[int], object],
+) -> tuple[Strings, NDArray[np.uint32], NDArray[np.uint64]]: ...

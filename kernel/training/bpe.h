@@ -1,0 +1,34 @@
+// Learning merges: the most frequent pair first, and of those the one with the lowest ids.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "training/symbols.h"
+#include "vocabulary/merges.h"
+
+namespace tokenloom::training {
+
+struct BpeOptions {
+    u32 new_pieces = 0;
+    u64 min_frequency = 1;
+    // Two characters always merge; a longer piece has fewer characters than this.
+    u64 length_limit = UINT64_MAX;
+    // Whether pieces that a decoder would take for a byte, such as "<0x0a>", are ruled out.
+    bool byte_fallback = false;
+    Affixes affixes;
+    // Pieces that are not in the text and that a merge may make. It makes no other old piece.
+    std::vector<u32> claimable;
+};
+
+struct LearnedMerges {
+    Strings pieces;  // Their ids follow those of the old pieces.
+    std::vector<Merge> merges;
+    std::vector<u64> counts;  // For each merge. They never rise.
+};
+
+// Stops early if pairs run out. `report` is told the number of new pieces now and then.
+LearnedMerges learn_merges(SymbolText text, const Pieces& pieces, const BpeOptions& options,
+                           const std::function<void(size_t)>& report);
+
+}  // namespace tokenloom::training

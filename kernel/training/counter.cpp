@@ -1,0 +1,175 @@
+#include "training/counter.h"
+
+#include "base/parallel.h"
+#include "engine/sharing.h"
+#include "vocabulary/spelling.h"
+
+namespace tokenloom::training {
+namespace {
+
+constexpr size_t kTaskSize = 64 << 10;
+constexpr size_t kOwnWords = 1 << 16;
+constexpr size_t kOwnBytes = 4 << 20;
+// Spelling can double this, and the trainers number characters in 31 bits.
+constexpr size_t kMostBytes = size_t(1) << 30;
+constexpr char32_t kMark = U'▁';
+
+void append_spelled(std::string_view word, const Spelling& spelling, std::string& out) {
+    out += spelling.word_prefix;
+    if (!spelling.bytewise && !spelling.swapped) {
+        out += word;
+        return;
+    }
+    const size_t before = out.size();
+    out.resize(before + 3 * word.size());
+    char* end = out.data() + before;
+    if (spelling.bytewise) {
+        static const std::array<char32_t, 256> letters = [] {
+            std::array<char32_t, 256> all;
+            for (size_t byte = 0; byte < all.size(); ++byte) {
+                all[byte] = printable(u8(byte));
+            }
+            return all;
+        }();
+        for (const char byte : word) {
+            end += utf8::write(letters[u8(byte)], end);
+        }
+    } else {
+        for (size_t at = 0; at < word.size(); at += utf8::size_from_lead(word[at])) {
+            const char32_t code = utf8::read(&word[at]).code;
+            end += utf8::write(code == ' ' ? kMark : code == kMark ? ' ' : code, end);
+        }
+    }
+    out.resize(size_t(end - out.data()));
+}
+
+}  // namespace
+
+class WordCounter::Worker final : public WordSink {
+public:
+    explicit Worker(WordCounter& counter)
+        : counter_(counter), flow_(counter.pipeline_, nullptr, *this) {}
+
+    void work(std::span<const Document> documents, Dealer& dealer) {
+        while (const std::optional<Task> task = dealer.next(flow_)) {
+            for (size_t row = task->from.row; row <= task->to.row && row < documents.size();
+                 ++row) {
+                const size_t begin = row == task->from.row ? task->from.cut.position : 0;
+                const size_t end =
+                    row == task->to.row ? task->to.cut.position : documents[row].size;
+                try {
+                    count(documents[row], begin, end);
+                } catch (const BadInput& error) {
+                    throw BadInput("texts[" + std::to_string(counter_.documents_ + row) +
+                                   "]: " + error.what());
+                }
+            }
+            checkpoint();
+        }
+        table.flush();
+    }
+
+    void text(const Text& text) override {
+        const u32 cuts[] = {0, text.size};
+        spans(text, {cuts, cuts + 1, 1});
+    }
+
+    void spans(const Text& text, const Spans& spans) override {
+        const std::string_view prefix = counter_.spelling_.word_prefix;
+        for (size_t index = 0; index < spans.count; ++index) {
+            std::string_view word(text.data + spans.starts[index], text.data + spans.ends[index]);
+            // With or without the prefix, it is the same word.
+            if (!prefix.empty() && word.starts_with(prefix)) {
+                word.remove_prefix(prefix.size());
+            }
+            table.add(word.data(), u32(word.size()));
+            checkpoint_at(index);
+        }
+    }
+
+    void token(u32, bool, const Text&) override {}
+
+    WordTable table;
+
+private:
+    void count(const Document& document, size_t begin, size_t end) {
+        while (begin < end) {
+            const size_t cut =
+                flow_.cut_after(document, begin + window_size(), end, false).position;
+            flow_.send(document, begin, cut, begin > 0);
+            begin = cut;
+            if (table.size() > kOwnWords || table.long_bytes() > kOwnBytes) {
+                table.flush();
+                const std::lock_guard lock(counter_.mutex_);
+                counter_.table_.absorb(table);
+            }
+        }
+    }
+
+    WordCounter& counter_;
+    Flow flow_;
+};
+
+WordCounter::WordCounter(Pipeline pipeline, Spelling spelling, size_t max_words, size_t threads)
+    : pipeline_(std::move(pipeline)),
+      spelling_(std::move(spelling)),
+      max_words_(max_words),
+      threads_(std::max<size_t>(1, threads)) {}
+
+WordCounter::~WordCounter() = default;
+
+void WordCounter::add(std::span<const Document> documents) {
+    size_t size = 0;
+    for (const Document& document : documents) {
+        size += document.size;
+    }
+    const size_t threads = std::min(threads_, size / kTaskSize + 1);
+    while (workers_.size() < threads) {
+        workers_.push_back(std::make_unique<Worker>(*this));
+    }
+    Dealer dealer(documents, kTaskSize, Dealer::kBetweenWords, false);
+    run_parallel(threads, [&](size_t worker) { workers_[worker]->work(documents, dealer); });
+    documents_ += documents.size();
+    apply_cap();
+}
+
+void WordCounter::gather() {
+    for (const auto& worker : workers_) {
+        table_.absorb(worker->table);
+    }
+}
+
+void WordCounter::apply_cap() {
+    size_t most_words = table_.size();
+    size_t most_bytes = table_.long_bytes();
+    for (const auto& worker : workers_) {
+        most_words += worker->table.size();
+        most_bytes += worker->table.long_bytes();
+    }
+    if (most_words > max_words_ || most_bytes > kMostBytes) {
+        gather();
+    }
+    while (table_.size() > max_words_ || table_.long_bytes() > kMostBytes) {
+        table_.keep_most_frequent(std::min(table_.size(), max_words_) / 2);
+        was_capped_ = true;
+        checkpoint();
+    }
+}
+
+WordCounts WordCounter::finish() {
+    gather();
+    workers_.clear();
+    const WordTable table = std::exchange(table_, {});
+    WordCounts counted;
+    counted.counts.reserve(table.size());
+    // Growing would copy the text. Memory that is reserved and not used is never touched.
+    counted.words.open().reserve(3 * table.long_bytes() + 24 * table.size());
+    table.for_each_by_count([&](std::string_view word, u64 count) {
+        append_spelled(word, spelling_, counted.words.open());
+        counted.words.close();
+        counted.counts.push_back(count);
+    });
+    return counted;
+}
+
+}  // namespace tokenloom::training

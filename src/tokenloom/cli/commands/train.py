@@ -1,0 +1,85 @@
+from enum import Enum
+from typing import Annotated
+
+import typer
+
+from tokenloom.cli import options, training
+
+
+class Kind(str, Enum):
+    byte_bpe = "byte-bpe"
+    sentencepiece_bpe = "sentencepiece-bpe"
+    wordpiece = "wordpiece"
+    unigram = "unigram"
+    char = "char"
+    word = "word"
+
+
+def train(
+    files: options.Files = None,
+    *,
+    out: training.Out,
+    vocab_size: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many tokens, special ones included.")
+    ],
+    kind: Annotated[Kind | None, typer.Option(help="[default: byte-bpe]")] = None,
+    like: Annotated[
+        str | None,
+        typer.Option(metavar="TOKENIZER", help="Reuse its pipeline and special tokens."),
+    ] = None,
+    special_token: Annotated[
+        list[str] | None, typer.Option(metavar="TOKEN", help="A special token. May be repeated.")
+    ] = None,
+    bos: Annotated[str | None, typer.Option(metavar="TOKEN", help="Starts a text.")] = None,
+    eos: Annotated[str | None, typer.Option(metavar="TOKEN", help="Ends a text.")] = None,
+    pad: Annotated[str | None, typer.Option(metavar="TOKEN", help="Fills short rows.")] = None,
+    unk: Annotated[str | None, typer.Option(metavar="TOKEN", help="For unknown text.")] = None,
+    min_frequency: training.MinFrequency = 2,
+    max_token_length: training.MaxTokenLength = None,
+    limit_alphabet: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Keep only the most frequent characters.")
+    ] = None,
+    max_words: training.MaxWords = training.MAX_WORDS,
+    input_format: options.InputFormat = None,
+    field: options.Field = None,
+    lines: options.Lines = False,
+    encoding: options.Encoding = None,
+    on_error: options.OnError = options.ErrorAction.fail,
+    threads: options.Threads = None,
+) -> None:
+    """Learn a new vocabulary from text, and save it as tokenizer.json."""
+    import tokenloom
+    from tokenloom.corpus.documents import iter_texts
+
+    if kind and like:
+        raise typer.BadParameter("give --kind or --like, not both")
+    inputs = options.read_options(files, input_format, field, lines, encoding, on_error)
+    training.check_writable(out)
+    sample = training.Sample(iter_texts(*inputs, options.report_skipped))
+    with training.shown_progress() as progress:
+        tok = tokenloom.train(
+            sample,
+            vocab_size=vocab_size,
+            kind=kind.value if kind else None,
+            like=None if like is None else tokenloom.load(like),
+            special_tokens=special_token or (),
+            bos=bos,
+            eos=eos,
+            pad=pad,
+            unk=unk,
+            min_frequency=min_frequency,
+            max_token_length=max_token_length,
+            limit_alphabet=limit_alphabet,
+            max_words=max_words,
+            threads=threads,
+            progress=progress,
+        )
+    tok.save(out)
+    training.report(
+        {
+            "size": f"{tok.vocab_size} tokens",
+            "bytes a token": f"{sample.bytes_a_token(tok):.2f} on a sample of the text",
+            "longest tokens": training.longest_tokens(tok),
+            "saved to": str(out),
+        }
+    )

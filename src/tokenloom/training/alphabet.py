@@ -1,0 +1,51 @@
+"""The single characters from which a vocabulary starts."""
+
+from collections.abc import Collection, Iterable
+from functools import cache
+
+from tokenloom._kernel import Pieces, Strings, WordCounts
+from tokenloom.errors import InputError
+from tokenloom.training.merges import listed
+
+
+@cache
+def byte_alphabet() -> tuple[str, ...]:
+    """The characters that spell the 256 bytes in a byte-level vocabulary, by code point."""
+    spelled = Pieces(Strings(bytes([byte]) for byte in range(256))).to_printable()
+    return tuple(sorted(filter(None, spelled.texts())))
+
+
+def symbol_counts(words: WordCounts, prefix: str = "", suffix: str = "") -> dict[str, int]:
+    """How often each character occurs, with the affixes that its place in a word gives it."""
+    symbols = words.symbols(prefix, suffix)
+    return dict(zip(listed(symbols.words), symbols.counts().tolist(), strict=True))
+
+
+def by_frequency(counts: dict[str, int]) -> list[str]:
+    """The most frequent first, and of those the lowest code points."""
+    return sorted(counts, key=lambda text: (-counts[text], text))
+
+
+def choose(counts: dict[str, int], required: Collection[str], limit: int | None) -> list[str]:
+    """The required characters and the most frequent others, up to `limit` in all, by code point."""
+    if limit is not None and limit < len(required):
+        raise InputError(
+            f"limit_alphabet is {limit}, but this vocabulary needs {len(required)} characters"
+        )
+    others = (character for character in by_frequency(counts) if character not in required)
+    return sorted([*required, *others][:limit])
+
+
+def with_affixes(
+    words: WordCounts, alphabet: Iterable[str], prefix: str, suffix: str
+) -> Iterable[str]:
+    """The affixed forms of the alphabet's characters that occur in the words."""
+    if not prefix and not suffix:
+        return ()
+    seen = symbol_counts(words, prefix, suffix)
+    forms = (
+        form
+        for character in alphabet
+        for form in (prefix + character, character + suffix, prefix + character + suffix)
+    )
+    return (form for form in forms if form in seen)

@@ -1,0 +1,79 @@
+"""From a stream of documents to counts of distinct words."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from msgspec.structs import replace
+
+from tokenloom._kernel import WordCounter, WordCounts
+from tokenloom.compiler.plan import compile_pipeline
+from tokenloom.corpus.documents import iter_texts
+from tokenloom.corpus.sources import Inputs
+from tokenloom.errors import InputError, InputTypeError
+from tokenloom.spec import Pattern, Spec, Split
+from tokenloom.training.options import Options
+
+# The cap on words acts between batches, so their size must not depend on the machine.
+_BATCH_SIZE = 4 << 20
+_DOCUMENT_OVERHEAD = 32
+
+
+def documents_of(texts: Iterable[str | bytes], files: Inputs) -> Iterator[str | bytes]:
+    if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
+        raise InputTypeError(
+            f"texts must be an iterable of str, such as a list, not {type(texts).__name__}; "
+            "paths go in files="
+        )
+    return chain(texts, iter_texts(files))
+
+
+def cut_before_spaces(spec: Spec) -> Spec:
+    """The pipeline with a cut before each word, even if it makes none itself, as in Mistral."""
+    cut = Split(Pattern("[▁ ]+"), "MergedWithNext")
+    return replace(spec, pre_tokenizers=(*spec.pre_tokenizers, cut))
+
+
+def count_words(
+    spec: Spec, documents: Iterable[str | bytes], options: Options, *, stacklevel: int = 1
+) -> WordCounts:
+    """The words that the Spec's model would be given. `stacklevel` is as the caller would warn."""
+    pipeline, spelling = compile_pipeline(spec)
+    counter = WordCounter(
+        pipeline,
+        bytewise=spelling.bytewise,
+        swapped=spelling.swapped,
+        word_prefix=spelling.word_prefix,
+        max_words=options.max_words,
+        threads=options.threads,
+    )
+    done = 0
+    options.progress("reading", done, None)
+    for batch in _batches(documents):
+        counter.add(batch)
+        done += len(batch)
+        options.progress("reading", done, None)
+    if counter.was_capped:
+        warnings.warn(
+            f"the distinct words passed max_words={options.max_words}, or 1 GB, so the rarest were "
+            "forgotten; raise max_words for exact counts",
+            stacklevel=stacklevel + 1,
+        )
+    words = counter.finish()
+    if len(words) == 0:
+        raise InputError(f"there is no text to learn from: no words in {done} documents")
+    return words
+
+
+def _batches(documents: Iterable[str | bytes]) -> Iterator[list[str | bytes]]:
+    batch: list[str | bytes] = []
+    size = 0
+    for index, document in enumerate(documents):
+        if not isinstance(document, (str, bytes)):
+            raise InputTypeError(f"texts[{index}] must be a str, not {type(document).__name__}")
+        batch.append(document)
+        size += len(document) + _DOCUMENT_OVERHEAD
+        if size >= _BATCH_SIZE:
+            yield batch
+            batch, size = [], 0
+    yield batch

@@ -1,0 +1,172 @@
+"""Continuing a BPE's training on new text.
+
+New merges rank after all the old ones, so they act on what the old model makes of a word. Learning
+them from exactly that is what makes each of them fire.
+"""
+
+import warnings
+from collections.abc import Iterable
+
+import numpy as np
+from msgspec.structs import replace
+from numpy.typing import NDArray
+
+from tokenloom._kernel import ID_LIMIT, Pieces, Strings, WordCounts
+from tokenloom.corpus.sources import Inputs
+from tokenloom.errors import InputError, InputTypeError, UnsupportedError
+from tokenloom.formats.tokens import Vocabulary, unknown_id
+from tokenloom.spec import BPE, Model, Spec
+from tokenloom.tokenizer import Tokenizer
+from tokenloom.training import alphabet, merges
+from tokenloom.training.blueprint import BYTE_PIECES, is_byte_level
+from tokenloom.training.counting import count_words, cut_before_spaces, documents_of
+from tokenloom.training.options import MAX_WORDS, Options, Progress, checked_options, checked_size
+
+_WORDS_A_BATCH = 100_000
+
+
+def extend(
+    tok: Tokenizer,
+    texts: Iterable[str | bytes] = (),
+    *,
+    files: Inputs = (),
+    count: int,
+    min_frequency: int = 2,
+    max_token_length: int | None = None,
+    max_words: int = MAX_WORDS,
+    threads: int | None = None,
+    progress: Progress | None = None,
+) -> Tokenizer:
+    """A tokenizer with `count` more tokens, whose ids follow those of `tok`."""
+    spec = tok._spec
+    if not isinstance(spec.model, BPE):
+        raise UnsupportedError(
+            f"only a BPE can be extended, and this is a {type(spec.model).__name__} model; "
+            "with_tokens adds whole tokens to any model"
+        )
+    count = checked_size("count", count, taken=tok.vocab_size)
+    options = checked_options(min_frequency, max_token_length, max_words, threads, progress)
+    splitter = spec if is_byte_level(spec) else cut_before_spaces(spec)
+    words = count_words(splitter, documents_of(texts, files), options, stacklevel=3)
+
+    old = _with_added_tokens(spec, spec.model)
+    seen = alphabet.symbol_counts(words, *merges.affixes(old))
+    missing = [
+        symbol
+        for symbol in alphabet.by_frequency(seen)
+        if seen[symbol] >= options.min_frequency and old.pieces.find(symbol) is None
+    ][:count]
+    start = replace(old, pieces=_appended(old.pieces, missing))
+    learned = merges.learn(words, start, count, options, rows=_segmented(words, start, options))
+    model = _best_of(old, missing, [seen[symbol] for symbol in missing], learned, count)
+    if (added := len(model.pieces) - len(old.pieces)) < count:
+        warnings.warn(
+            f"the text is enough for only {added} of the {count} new tokens asked for, "
+            f"with min_frequency={options.min_frequency}",
+            stacklevel=3,
+        )
+    return Tokenizer(replace(spec, model=model))
+
+
+def decompose(new: Tokenizer, old: Tokenizer) -> dict[int, list[int]]:
+    """For each id that `new` has and `old` lacks, the ids with which `old` spells that token."""
+    if not isinstance(old, Tokenizer):
+        raise InputTypeError(f"expected the old Tokenizer, not {type(old).__name__}")
+    after, before = Vocabulary(new._spec), Vocabulary(old._spec)
+    fresh = {}
+    for id in range(max(after.size, before.size)):
+        now, then = after.text(id), before.text(id)
+        if then is not None and now != then:
+            raise InputError(
+                f"this tokenizer does not extend the other: id {id} was {then!r} and is {now!r}"
+            )
+        if then is None and now is not None:
+            fresh[id] = now
+
+    added = {token.id for token in new._spec.added_tokens}
+    halves = _halves(new._spec.model, list(fresh))
+    parts: dict[int, list[int]] = {}
+    for id, text in fresh.items():
+        if id in halves:
+            parts[id] = [part for half in halves[id] for part in parts.get(half, [half])]
+        elif id in added:
+            parts[id] = old.encode(text, add_special=False)
+        else:
+            parts[id] = _stand_in(old._spec.model, text)
+    return parts
+
+
+def _with_added_tokens(spec: Spec, model: BPE) -> BPE:
+    """tokenizers numbers an added token after the model's pieces, unless it is one of them."""
+    outside = [token for token in spec.added_tokens if model.pieces.text(token.id) is None]
+    pieces = _appended(
+        model.pieces, [token.content for token in outside], [token.id for token in outside]
+    )
+    return replace(model, pieces=pieces)
+
+
+def _appended(pieces: Pieces, texts: list[str], ids: list[int] | None = None) -> Pieces:
+    old_ids = pieces.ids().tolist()
+    old_texts = pieces.raws()
+    new_ids = range(len(pieces), len(pieces) + len(texts)) if ids is None else ids
+    strings = Strings([*(old_texts[id] or b"" for id in old_ids), *texts])
+    return Pieces(strings, np.array([*old_ids, *new_ids], np.int64))
+
+
+def _segmented(
+    words: WordCounts, model: BPE, options: Options
+) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
+    """Each word's ids, with ID_LIMIT for those whose pieces do not spell their own text."""
+    bare = Tokenizer(Spec(model))
+    ids, starts = [], [np.zeros(1, np.int64)]
+    for first in range(0, len(words), _WORDS_A_BATCH):
+        options.progress("encoding", first, len(words))
+        last = min(len(words), first + _WORDS_A_BATCH)
+        texts = [words.words[index] for index in range(first, last)]
+        batch = bare.encode_batch(texts, threads=options.threads)
+        ids.append(batch.ids)
+        starts.append(batch.starts[1:] + starts[-1][-1])
+    options.progress("encoding", len(words), len(words))
+    flat = np.concatenate(ids)
+    stand_ins = [unknown_id(model), *map(model.pieces.find, BYTE_PIECES * model.byte_fallback)]
+    flat[np.isin(flat, [id for id in stand_ins if id is not None])] = ID_LIMIT
+    return flat, np.concatenate(starts)
+
+
+def _best_of(
+    old: BPE, symbols: list[str], counts: list[int], learned: merges.Learned, count: int
+) -> BPE:
+    """The old model with the `count` most frequent of the new symbols and merges.
+
+    A pair is never more frequent than its halves, so every merge that stays has its symbols.
+    """
+    frequencies = np.append(np.array(counts, np.uint64), learned.counts)
+    best = np.argsort(-frequencies.astype(np.int64), kind="stable")[:count]
+    kept_symbols = int(np.count_nonzero(best < len(symbols)))
+    kept_merges = len(best) - kept_symbols
+    rows = learned.merges[:kept_merges].copy()
+    rows[rows >= len(old.pieces) + len(symbols)] -= len(symbols) - kept_symbols
+    ranks = old.ranks
+    if ranks is not None:
+        later = np.arange(kept_merges, dtype=np.uint32) + ranks.max(initial=0) + np.uint32(1)
+        ranks = np.append(ranks, later)
+    pieces = _appended(old.pieces, symbols[:kept_symbols] + learned.pieces[:kept_merges])
+    return replace(old, pieces=pieces, merges=np.concatenate([old.merges, rows]), ranks=ranks)
+
+
+def _halves(model: Model, ids: list[int]) -> dict[int, tuple[int, int]]:
+    """For those of `ids` that a merge makes from lower ids, the first such pair."""
+    if not isinstance(model, BPE):
+        return {}
+    rows = model.merges[np.isin(model.merges[:, 2], ids)].tolist()
+    return {id: (left, right) for left, right, id in reversed(rows) if max(left, right) < id}
+
+
+def _stand_in(model: Model, piece: str) -> list[int]:
+    """What a model gives for a symbol that it lacks: its bytes, the unknown token, or nothing."""
+    if merges.falls_back_to_bytes(model):
+        ids = [model.pieces.find(BYTE_PIECES[byte]) for byte in piece.encode()]
+        if None not in ids:
+            return [id for id in ids if id is not None]
+    unknown = unknown_id(model)
+    return [] if unknown is None else [unknown]

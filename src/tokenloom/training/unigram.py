@@ -1,0 +1,84 @@
+"""Fitting a Unigram model.
+
+BPE proposes more pieces than are wanted. Then two steps take turns: each piece's probability is set
+to its share of the corpus's best split, and the pieces that save the fewest tokens are dropped.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._kernel import ID_LIMIT, Pieces, Segmenter, Strings, WordCounts
+from tokenloom.spec import Unigram
+from tokenloom.training import merges
+from tokenloom.training.alphabet import symbol_counts
+from tokenloom.training.options import Options
+
+BYTE_NAME_CHARACTERS = frozenset("<0x>123456789ABCDEF")
+"""With these in the alphabet, "<0x41>" in a text is never taken for the piece of a byte."""
+
+_LONGEST = 16
+_SURPLUS = 2
+_KEPT_SHARE = 0.75
+_FITS_A_ROUND = 2
+# Readers of `tokenizer.json` agree on the value of a number that is this short.
+_DECIMALS = 6
+
+
+def fit(
+    words: WordCounts, start: Unigram, alphabet: Sequence[str], count: int, options: Options
+) -> tuple[Pieces, NDArray[np.float64]]:
+    """The pieces of `start`, which include the alphabet, and up to `count` more, with scores."""
+    first = [text or "" for text in start.pieces.texts()]
+    longest = options.max_token_length or _LONGEST
+    wanted = min(count * _SURPLUS, ID_LIMIT - 1 - len(first))
+    seeds = merges.learn(words, start, wanted, replace(options, max_token_length=longest + 1))
+    texts = first + seeds.pieces
+    pool = Pieces(Strings(texts))
+
+    # The candidates are the alphabet, which is never dropped, and then the seeds.
+    seen = symbol_counts(words)
+    fixed = len(alphabet)
+    ids = np.array([*map(pool.find, alphabet), *range(len(first), len(texts))], np.uint32)
+    usage = np.append(np.array([seen.get(text, 0) for text in alphabet], np.uint64), seeds.counts)
+    sizes = _schedule(len(seeds.pieces), count)
+    for done, size in enumerate(sizes):
+        options.progress("pruning", done, len(sizes))
+        if fixed + size < len(ids):
+            kept = _most_useful(Segmenter(pool, ids, _scores(usage)), usage, fixed, size)
+            ids, usage = ids[kept], usage[kept]
+        for _ in range(_FITS_A_ROUND):
+            usage = Segmenter(pool, ids, _scores(usage)).usage(words, options.threads)
+    options.progress("pruning", len(sizes), len(sizes))
+
+    fitted = _scores(usage)
+    # A reserved piece scores below any other way to spell a byte's six-character name.
+    scores = np.full(len(texts), np.floor(6 * fitted.min()) - 1)
+    scores[ids] = fitted
+    learned = ids[fixed:][np.argsort(-fitted[fixed:], kind="stable")]
+    order = [*range(len(first)), *learned.tolist()]
+    return Pieces(Strings(texts[id] for id in order)), scores[order]
+
+
+def _schedule(seeds: int, count: int) -> list[int]:
+    sizes = [seeds]
+    while sizes[-1] > count:
+        sizes.append(max(count, int(sizes[-1] * _KEPT_SHARE)))
+    return sizes
+
+
+def _scores(usage: NDArray[np.uint64]) -> NDArray[np.float64]:
+    smoothed = usage + 0.5
+    scores: NDArray[np.float64] = np.log(smoothed / smoothed.sum())
+    return scores.round(_DECIMALS)
+
+
+def _most_useful(
+    segmenter: Segmenter, usage: NDArray[np.uint64], fixed: int, size: int
+) -> NDArray[np.intp]:
+    """The places of the first `fixed` candidates, and of the `size` others that save most."""
+    saved = usage * (segmenter.replacement_sizes() - 1.0)
+    saved[:fixed] = np.inf
+    return np.sort(np.argsort(-saved, kind="stable")[: fixed + size])
