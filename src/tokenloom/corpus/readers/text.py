@@ -5,19 +5,12 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator
 
+from tokenloom._kernel import first_invalid_utf8
 from tokenloom.corpus.readers import streams
 from tokenloom.corpus.readers.rows import BadRow, LongText, ReadOptions, Row, Rows, gather
 from tokenloom.errors import FormatError
 
 _LONGEST_CHARACTER = 4
-
-
-def first_invalid_utf8(data: bytes) -> int | None:
-    try:
-        data.decode()
-    except UnicodeDecodeError as error:
-        return error.start
-    return None
 
 
 def read_lines(blocks: streams.Blocks, name: str, options: ReadOptions) -> Iterator[Rows]:

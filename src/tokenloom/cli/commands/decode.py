@@ -1,0 +1,72 @@
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from enum import Enum
+from typing import Annotated
+
+import typer
+
+import tokenloom
+from tokenloom.cli import options as shared
+from tokenloom.cli.terminal import escape, write
+
+
+class Output(str, Enum):
+    lines = "lines"
+    raw = "raw"
+    jsonl = "jsonl"
+
+
+def decode(
+    tokenizer: shared.TokenizerName,
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FILE]...",
+            show_default=False,
+            help="Files with one line of ids for each document. Without any, standard input.",
+        ),
+    ] = None,
+    output: Annotated[
+        Output,
+        typer.Option(
+            "--output-format",
+            help="lines: add a newline to a document that lacks one. raw: add nothing. "
+            'jsonl: one {"text": ...} for each document.',
+        ),
+    ] = Output.lines,
+    skip_special: Annotated[
+        bool, typer.Option("--skip-special", help="Leave out special tokens.")
+    ] = False,
+    skip_invalid: Annotated[
+        bool, typer.Option("--skip-invalid", help="Leave out ids that have no token, such as -100.")
+    ] = False,
+) -> None:
+    """Print the text of each line of ids.
+
+    On a terminal, control characters are shown as escapes.
+    For example: echo 15496 995 | tokenloom decode openai-community/gpt2
+    """
+    from tokenloom.corpus.id_lines import decode_lines
+    from tokenloom.corpus.sources import find_sources
+
+    sources = find_sources(files or ["-"])
+    tok = tokenloom.load(tokenizer)
+    on_terminal = sys.stdout.isatty()
+    for source in sources:
+        decoded = decode_lines(tok, source, skip_special=skip_special, skip_invalid=skip_invalid)
+        for text in _laid_out(decoded, output):
+            write(escape(text, keep_lines=True) if on_terminal else text, flush=on_terminal)
+
+
+def _laid_out(stretches: Iterable[tuple[str, bool, bool]], output: Output) -> Iterator[str]:
+    ending = ""
+    for text, first, last in stretches:
+        ending = text[-1:] or ("" if first else ending)
+        if output is Output.jsonl:
+            quoted = json.dumps(text, ensure_ascii=False)[1:-1]
+            yield ('{"text": "' if first else "") + quoted + ('"}\n' if last else "")
+        elif output is Output.lines and last and ending != "\n":
+            yield text + "\n"
+        else:
+            yield text

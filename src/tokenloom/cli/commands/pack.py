@@ -1,0 +1,140 @@
+import re
+import sys
+from contextlib import ExitStack
+from decimal import Decimal
+from enum import Enum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import tokenloom
+from tokenloom.cli import options as shared
+from tokenloom.cli.summary import summarize
+from tokenloom.cli.terminal import write
+
+_MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
+
+
+class ShardFormat(str, Enum):
+    megatron = "megatron"
+    llmc = "llmc"
+    nanogpt = "nanogpt"
+    parquet = "parquet"
+
+
+def pack(
+    tokenizer: shared.TokenizerName,
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="FILE...",
+            help="Files, folders, globs or URLs: text, JSONL, CSV or Parquet; plain, gzip or zstd.",
+        ),
+    ],
+    out: Annotated[str, typer.Option("--out", "-o", metavar="DIR", help="Where to write.")],
+    shard_format: Annotated[
+        ShardFormat, typer.Option("--format", help="The layout of the shards.")
+    ] = ShardFormat.megatron,
+    shard_size: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TOKENS",
+            help="Tokens in a shard, such as 500k, 100M or 1B. The default depends on the format.",
+        ),
+    ] = None,
+    validation: Annotated[
+        float, typer.Option(metavar="SHARE", help="The share of documents to hold out: 0.01 is 1%.")
+    ] = 0.0,
+    separator: Annotated[
+        str | None,
+        typer.Option(
+            metavar="TOKEN",
+            help="The token, or id, that goes with each document. By default, end of text.",
+        ),
+    ] = None,
+    add_bos: Annotated[
+        bool | None,
+        typer.Option(
+            "--add-bos/--no-add-bos",
+            show_default=False,
+            help="Start each document with BOS. By default, as the tokenizer does.",
+        ),
+    ] = None,
+    input_format: shared.InputFormat = None,
+    field: shared.Field = None,
+    lines: shared.Lines = False,
+    encoding: shared.Encoding = None,
+    on_error: shared.OnError = shared.ErrorAction.fail,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace what a different run has left in DIR.")
+    ] = False,
+    workers: Annotated[
+        int | None,
+        typer.Option(
+            "--workers",
+            "--threads",
+            min=1,
+            metavar="N",
+            help="Tasks to run at once. By default one a core, up to 8, or all of Dask's threads.",
+        ),
+    ] = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Run the tasks on this Dask scheduler.")
+    ] = None,
+    progress: Annotated[
+        bool | None,
+        typer.Option(
+            "--progress/--no-progress",
+            show_default=False,
+            help="Show a progress bar. By default, only on a terminal.",
+        ),
+    ] = None,
+) -> None:
+    """Tokenize a corpus into training shards.
+
+    If it is stopped at any moment, the same command resumes and gives the same bytes.
+    For example: tokenloom pack openai-community/gpt2 corpus/ --out shards --format llmc
+    """
+    from tokenloom.corpus import packing
+    from tokenloom.corpus.cluster import dask_executor
+
+    files, options = shared.read_options(files, input_format, field, lines, encoding, on_error)
+    tokens_in_shard = None if shard_size is None else _token_count(shard_size)
+    if not 0 <= validation < 1:
+        raise typer.BadParameter("must be at least 0 and below 1", param_hint="--validation")
+    tok = tokenloom.load(tokenizer)
+    with ExitStack() as stack:
+        executor = None
+        if scheduler is not None:
+            executor, threads = stack.enter_context(dask_executor(scheduler))
+            workers = workers or threads
+        manifest = packing.pack(
+            tok,
+            files,
+            out,
+            format=shard_format.value,
+            field=options.field,
+            separator=int(separator) if separator and separator.isdecimal() else separator,
+            add_bos=add_bos,
+            shard_size=tokens_in_shard,
+            validation=validation,
+            input_format=options.input_format,
+            lines=lines,
+            encoding=encoding,
+            on_error=options.on_error,
+            overwrite=overwrite,
+            workers=workers,
+            executor=executor,
+            progress=sys.stderr.isatty() if progress is None else progress,
+        )
+    write(summarize(Path(out), manifest))
+
+
+def _token_count(text: str) -> int:
+    found = re.fullmatch(r"(\d{1,18}(?:\.\d+)?(?:e\d\d?)?)([kmb]?)", text.lower().replace("_", ""))
+    count = Decimal(found[1]) * _MULTIPLES[found[2]] if found else Decimal(0)
+    if count < 1 or count != int(count):
+        message = f"{text!r} is not a number of tokens, such as 500000, 500k, 100M or 1B"
+        raise typer.BadParameter(message, param_hint="--shard-size")
+    return int(count)

@@ -1,0 +1,27 @@
+from typing import Annotated
+
+import typer
+
+from tokenloom.cli.summary import summarize
+from tokenloom.cli.terminal import say, write
+
+
+def verify(
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="A folder that pack wrote.")],
+) -> None:
+    """Check a packed folder against its manifest.
+
+    Reads every shard and compares sizes, checksums and counts. Exits with 1 if any differs.
+    """
+    from tokenloom.corpus.packed import find_faults, read_manifest
+    from tokenloom.corpus.sources import local_folder
+
+    path = local_folder(folder)
+    manifest = read_manifest(path)
+    faults = 0
+    for fault in find_faults(path, manifest):
+        say(f"tokenloom: {fault}")
+        faults += 1
+    if faults:
+        raise typer.Exit(1)
+    write(summarize(path, manifest) + "OK: every file matches the manifest\n")

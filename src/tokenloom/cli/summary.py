@@ -1,0 +1,36 @@
+"""What `pack` and `verify` say about a packed folder."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tokenloom.cli.terminal import escape
+
+if TYPE_CHECKING:
+    from tokenloom.corpus.shards.manifest import Manifest
+
+
+def summarize(folder: Path, manifest: Manifest) -> str:
+    recipe = manifest.recipe
+    rows = {
+        "folder": str(folder),
+        "format": f"{recipe.format}, {recipe.dtype}",
+        "inputs": f"{_some(len(manifest.inputs), 'file')}, "
+        f"{_some(sum(read.size for read in manifest.inputs), 'byte')}",
+        "separator": f"{recipe.separator_token} (id {recipe.separator})",
+        "bos": "none" if recipe.bos is None else f"id {recipe.bos}",
+    }
+    for split in ("train", "val") if recipe.validation else ("train",):
+        shards = [shard for shard in manifest.shards if shard.split == split]
+        documents = _some(sum(shard.documents for shard in shards), "document")
+        tokens = _some(sum(shard.tokens for shard in shards), "token")
+        rows[split] = f"{documents}, {tokens}, {_some(len(shards), 'shard')}"
+    if manifest.skipped_file:
+        listed_in = folder / manifest.skipped_file.name
+        rows["skipped"] = f"{_some(manifest.skipped, 'row')}, listed in {listed_in}"
+    return "".join(f"{name:<10} {escape(value)}\n" for name, value in rows.items())
+
+
+def _some(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

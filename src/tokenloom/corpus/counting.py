@@ -1,0 +1,57 @@
+"""Counts the tokens of files of any size."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+from tokenloom.blocks import Part, count_part
+from tokenloom.corpus.documents import FileReader, OnSkip
+from tokenloom.corpus.readers.rows import BadRow, ReadOptions, Rows
+from tokenloom.corpus.sources import Source
+from tokenloom.corpus.workers import Piece, iter_pieces, map_pieces
+from tokenloom.tokenizer import Tokenizer
+
+
+def count_tokens(
+    tok: Tokenizer,
+    sources: Sequence[Source],
+    options: ReadOptions,
+    *,
+    add_special: bool = True,
+    parse_special: bool = True,
+    threads: int | None = None,
+    on_skip: OnSkip | None = None,
+) -> Iterator[tuple[Source, int]]:
+    """Each file with its number of tokens, as soon as that is known."""
+
+    def pieces() -> Iterator[tuple[Source | None, Piece]]:
+        for source in sources:
+            yield from ((None, piece) for piece in iter_pieces(tok, FileReader(source, options)))
+            yield source, Rows([], [], 0)
+
+    count = partial(_count, add_special=add_special, parse_special=parse_special)
+    total = 0
+    for ended, (tokens, skipped) in map_pieces(count, tok, pieces(), workers=threads):
+        total += tokens
+        if on_skip:
+            for row in skipped:
+                on_skip(row)
+        if ended:
+            yield ended, total
+            total = 0
+
+
+def _count(
+    tok: Tokenizer, piece: Piece, *, add_special: bool, parse_special: bool
+) -> tuple[int, list[BadRow]]:
+    if isinstance(piece, Part):
+        tokens = count_part(
+            tok, piece, add_special=add_special, parse_special=parse_special, threads=1
+        )
+        return tokens, []
+    rows = piece.parse()
+    counts = tok.count_batch(
+        rows.texts, add_special=add_special, parse_special=parse_special, threads=1
+    )
+    return int(counts.sum()), rows.skipped

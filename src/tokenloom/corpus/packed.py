@@ -1,0 +1,136 @@
+"""Reads back, and checks, a folder that `pack` wrote."""
+
+from __future__ import annotations
+
+import bisect
+import itertools
+import operator
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, get_args, overload
+
+import numpy as np
+
+from tokenloom.corpus.readers.rows import check_choice
+from tokenloom.corpus.shards.folder import WORK, output_files
+from tokenloom.corpus.shards.layouts import layout_of
+from tokenloom.corpus.shards.manifest import MANIFEST, Manifest, Split, find_damage, read_record
+from tokenloom.corpus.shards.views import Ids, ShardView
+from tokenloom.corpus.sources import PathName, access, local_folder
+from tokenloom.errors import FormatError, NotFoundError
+
+# Each memory map keeps a file descriptor.
+_SHARDS_KEPT_OPEN = 64
+
+
+def open_packed(out: PathName, *, split: Split = "train") -> Packed:
+    """The documents of a packed folder, each a read-only array of ids without the separator.
+
+    A BOS that `pack` added is part of its document. `split` is "train" or "val".
+    """
+    check_choice("split", split, get_args(Split))
+    folder = local_folder(out)
+    manifest = read_manifest(folder)
+    for file in manifest.files:
+        if damage := find_damage(folder, file, read=False):
+            raise FormatError(damage)
+    return Packed(folder.absolute(), manifest, split)
+
+
+class Packed(Sequence[Ids]):
+    """Documents by memory map. It pickles without its data, so it suits a loader's workers."""
+
+    def __init__(self, folder: Path, manifest: Manifest, split: Split) -> None:
+        self.manifest = manifest
+        self._folder = folder
+        self._split = split
+        self._layout = layout_of(manifest.recipe)
+        self._shards = [shard for shard in manifest.shards if shard.split == split]
+        self._first_documents = [0, *itertools.accumulate(s.documents for s in self._shards)]
+        self._first_tokens = [0, *itertools.accumulate(s.tokens for s in self._shards)]
+        self._view = lru_cache(_SHARDS_KEPT_OPEN)(self._open)
+
+    def __len__(self) -> int:
+        return self._first_documents[-1]
+
+    @overload
+    def __getitem__(self, index: int) -> Ids: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Ids]: ...
+    def __getitem__(self, index: int | slice) -> Ids | list[Ids]:
+        if isinstance(index, slice):
+            return [self[number] for number in range(len(self))[index]]
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"no document {index}: there are {len(self):,}")
+        number = operator.index(index) % len(self)
+        start, end = self._end(number - 1) if number else 0, self._end(number)
+        if not 0 <= start < end <= self._first_tokens[-1]:
+            raise FormatError(f"{self._folder}: the bounds of document {number} are damaged")
+        ids = self._ids(start, end)
+        return ids[1:] if self._layout.separator_first else ids[:-1]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Packed, (self._folder, self.manifest, self._split)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} {self._split} documents in {self._folder}>"
+
+    def _end(self, document: int) -> int:
+        shard = bisect.bisect_right(self._first_documents, document) - 1
+        end = self._view(shard).end(document - self._first_documents[shard])
+        return self._first_tokens[shard] + end
+
+    def _ids(self, start: int, end: int) -> Ids:
+        first = bisect.bisect_right(self._first_tokens, start) - 1
+        last = bisect.bisect_left(self._first_tokens, end) - 1
+        parts = []
+        for shard in range(first, last + 1):
+            offset = self._first_tokens[shard]
+            part = self._view(shard).ids(max(start - offset, 0), end - offset)
+            parts.append(part if first == last else part.copy())
+        if first == last:
+            return parts[0]
+        joined = np.concatenate(parts)
+        joined.flags.writeable = False
+        return joined
+
+    def _open(self, number: int) -> ShardView:
+        shard = self._shards[number]
+        stem = (self._folder / shard.files[0].name).with_suffix("")
+        with access(str(stem)):
+            return self._layout.open(stem, shard)
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if (folder / MANIFEST).exists():
+        return read_record(folder / MANIFEST, Manifest)
+    if (folder / WORK).exists():
+        raise FormatError(f"{folder} is unfinished; run the same pack command again to resume")
+    if folder.exists():
+        raise NotFoundError(f"{folder} has no {MANIFEST}, so pack did not write it")
+    raise NotFoundError(f"{folder}: no such folder")
+
+
+def find_faults(folder: Path, manifest: Manifest) -> Iterator[str]:
+    """Reads every file, and says in what it differs from the manifest."""
+    layout = layout_of(manifest.recipe)
+    for shard in manifest.shards:
+        damage = [fault for file in shard.files if (fault := find_damage(folder, file, read=True))]
+        yield from damage
+        if not damage:
+            stem = (folder / shard.files[0].name).with_suffix("")
+            try:
+                layout.open(stem, shard)
+            except FormatError as error:
+                yield str(error)
+    if manifest.skipped_file and (fault := find_damage(folder, manifest.skipped_file, read=True)):
+        yield fault
+    listed = {MANIFEST, *(file.name for file in manifest.files)}
+    for path in output_files(folder):
+        if path.name not in listed:
+            yield f"{path} is named like a shard, but is not in the manifest"
+    documents = sum(shard.documents for shard in manifest.shards)
+    tokens = sum(shard.tokens for shard in manifest.shards)
+    if (documents, tokens) != (manifest.documents, manifest.tokens):
+        yield f"the totals in {folder / MANIFEST} are not the sums over its shards"

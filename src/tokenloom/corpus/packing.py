@@ -1,0 +1,189 @@
+"""`pack`: from a corpus to training shards."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from tokenloom.config import checked_count, default_threads
+from tokenloom.corpus.arrow import import_pyarrow
+from tokenloom.corpus.progress import progress_bar
+from tokenloom.corpus.readers.rows import InputFormat, OnError, ReadOptions, check_choice
+from tokenloom.corpus.shards.folder import Folder
+from tokenloom.corpus.shards.layouts import LAYOUTS, Layout
+from tokenloom.corpus.shards.manifest import Format, Manifest, Recipe
+from tokenloom.corpus.shards.run import Run
+from tokenloom.corpus.sources import Inputs, PathName, Source, find_sources, local_folder
+from tokenloom.errors import AccessError, InputError, InputTypeError, TokenloomError
+from tokenloom.tokenizer import Tokenizer
+
+# In a chat model's folder, `eos_id` is the end of a turn. Documents end with one of these.
+_END_OF_TEXT = ("<|endoftext|>", "<|end_of_text|>", "<｜end▁of▁sentence｜>", "<eos>", "</s>")
+# Each thread has a word cache, and parsing holds the GIL: more cost memory and gain little.
+_MOST_THREADS_BY_DEFAULT = 8
+
+
+def pack(
+    tok: Tokenizer,
+    inputs: Inputs,
+    out: PathName,
+    *,
+    format: Format = "megatron",
+    field: str = "text",
+    separator: str | int | None = None,
+    add_bos: bool | None = None,
+    shard_size: int | None = None,
+    validation: float = 0.0,
+    input_format: InputFormat | None = None,
+    lines: bool = False,
+    encoding: str | None = None,
+    on_error: OnError = "fail",
+    overwrite: bool = False,
+    workers: int | None = None,
+    executor: Executor | None = None,
+    progress: bool = False,
+) -> Manifest:
+    """Tokenizes a corpus into training shards in the folder `out`, and returns the manifest.
+
+    The same call resumes a run that was stopped, and does nothing once that is finished. The
+    bytes written are the same for any workers. Special tokens in the documents stay text.
+
+    Args:
+        inputs: Files, folders, globs or fsspec URLs of text, JSONL, CSV or Parquet.
+        format: "megatron", "llmc", "nanogpt" or "parquet".
+        field: The field of JSONL, CSV or Parquet that holds the document.
+        separator: The token or id that goes with each document. By default, end of text.
+        add_bos: Whether each document starts with BOS. By default, as in `tok.encode`.
+        shard_size: Tokens in a shard. The default depends on the format.
+        validation: The share of the documents that go to the split "val".
+        input_format: How to read the files. By default their endings decide.
+        lines: Whether each line of a text file is a document.
+        encoding: The files' encoding, if neither UTF-8 nor UTF-16.
+        on_error: With "skip", broken rows are left out and listed in skipped.jsonl.
+        overwrite: Whether to replace what a different run has left in `out`.
+        workers: How many threads to use, or how many tasks `executor` runs at once.
+        executor: Runs the tasks instead of threads: a process pool or Dask's, for example.
+        progress: Whether to show a bar on standard error.
+    """
+    if not isinstance(tok, Tokenizer):
+        raise InputTypeError(f"pack takes a Tokenizer from load(), not {type(tok).__name__}")
+    if executor is not None and not hasattr(executor, "submit"):
+        raise InputTypeError("executor must be a concurrent.futures.Executor")
+    reading = ReadOptions(
+        input_format=input_format,
+        field=field,
+        lines=bool(lines),
+        encoding=encoding,
+        on_error=on_error,
+    )
+    recipe = _recipe(tok, format, separator, add_bos, shard_size, validation, reading)
+    if workers is None:
+        workers = min(default_threads(), _MOST_THREADS_BY_DEFAULT)
+    workers = checked_count(workers, "workers", lowest=1)
+    folder = Folder(local_folder(out))
+    sources = folder.without_outputs(_rereadable(find_sources(inputs)))
+    with _writing(folder.path):
+        if manifest := folder.finished(recipe, sources, overwrite=overwrite):
+            return manifest
+        with folder.locked():
+            checkpoint = folder.start(recipe, sources, overwrite=overwrite)
+            with closing(Run(folder, checkpoint)) as run:
+                try:
+                    with progress_bar(sources, shown=progress) as report:
+                        return run.complete(tok, sources, workers, executor, report)
+                except TokenloomError:
+                    with suppress(OSError):
+                        folder.note_bad_input()
+                    raise
+
+
+def _recipe(
+    tok: Tokenizer,
+    format: Format,
+    separator: str | int | None,
+    add_bos: bool | None,
+    shard_size: int | None,
+    validation: float,
+    reading: ReadOptions,
+) -> Recipe:
+    check_choice("format", format, list(LAYOUTS))
+    if format == "parquet":
+        import_pyarrow()
+    if not isinstance(validation, numbers.Real) or not 0 <= validation < 1:
+        raise InputError(f"validation must be at least 0 and below 1, not {validation!r}")
+    layout = LAYOUTS[format](tok.vocab_size)
+    separator_id, separator_token = _separator(tok, separator)
+    return Recipe(
+        tokenizer=tok._fingerprint(),
+        vocab_size=tok.vocab_size,
+        format=format,
+        dtype=layout.id_type,
+        separator=separator_id,
+        separator_token=separator_token,
+        bos=_bos(tok, add_bos),
+        shard_size=_shard_size(layout, shard_size),
+        validation=float(validation),
+        reading=reading,
+    )
+
+
+def _separator(tok: Tokenizer, given: str | int | None) -> tuple[int, str]:
+    if given is None:
+        given = next((token for token in _END_OF_TEXT if token in tok.special_tokens), tok.eos_id)
+    if given is None:
+        some = ", ".join(list(tok.special_tokens)[:8]) or "none"
+        raise InputError(
+            "this tokenizer has no end-of-text token; name a token to go between documents "
+            f"with --separator (its special tokens: {some})"
+        )
+    if isinstance(given, str):
+        token_id = tok.token_to_id(given)
+    else:
+        token_id = _whole_number("separator", given, 0, tok.vocab_size - 1)
+    token = None if token_id is None else tok.id_to_token(token_id)
+    if token_id is None or token is None:
+        raise InputError(f"the separator {given!r} is not a token of this vocabulary")
+    return token_id, token
+
+
+def _bos(tok: Tokenizer, add_bos: bool | None) -> int | None:
+    if add_bos and tok.bos_id is None:
+        raise InputError("add_bos was asked for, but this tokenizer has no BOS token")
+    return tok.bos_id if (tok.add_bos if add_bos is None else add_bos) else None
+
+
+def _shard_size(layout: Layout, given: int | None) -> int | None:
+    if given is None:
+        return layout.default_shard_size
+    return _whole_number("shard_size", given, 1, layout.largest_shard_size)
+
+
+def _whole_number(option: str, value: int, least: int, most: int) -> int:
+    number = checked_count(value, option, lowest=least)
+    if number > most:
+        raise InputError(f"{option} must be from {least:,} to {most:,}, not {value}")
+    return number
+
+
+def _rereadable(sources: Sequence[Source]) -> Sequence[Source]:
+    for source in sources:
+        if source.is_pipe:
+            raise InputError(f"{source.name}: pack needs files, which it can read again to resume")
+    return sources
+
+
+@contextmanager
+def _writing(folder: Path) -> Iterator[None]:
+    try:
+        yield
+    except TokenloomError:
+        raise
+    except OSError as error:
+        failure = AccessError(
+            f"cannot write to {folder}: {error.strerror or error}; "
+            "once that is mended, the same command resumes"
+        )
+        raise failure from error

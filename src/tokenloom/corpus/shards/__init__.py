@@ -1,0 +1,1 @@
+"""The files of a packed corpus: their layouts, and writing them so that a run can resume."""

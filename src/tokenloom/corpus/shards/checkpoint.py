@@ -1,0 +1,137 @@
+"""The record from which a run resumes, and the test of whether it may."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+
+import msgspec
+import xxhash
+from msgspec import Struct
+
+from tokenloom.corpus.documents import read_stored
+from tokenloom.corpus.shards.layouts import layout_of
+from tokenloom.corpus.shards.manifest import (
+    SKIPPED,
+    VERSION,
+    Count,
+    Input,
+    Manifest,
+    Recipe,
+    Split,
+    storable,
+)
+from tokenloom.corpus.shards.writer import OpenShard
+from tokenloom.corpus.sources import Source
+
+
+class Planned(Struct, frozen=True):
+    """An input as the file system described it when the run began."""
+
+    name: str
+    size: Count | None
+    stamp: str | None
+
+    @classmethod
+    def of(cls, source: Source) -> Planned:
+        return cls(storable(source.name), source.size, source.stamp)
+
+
+class Checkpoint(Struct, kw_only=True):
+    version: int = VERSION
+    manifest: Manifest
+    """Of all that is done: the shards that are full, and the inputs that were read to the end."""
+    planned: list[Planned]
+    current: Input | None = None
+    """The part of the next input that has been read."""
+    offset: Count = 0
+    """The sum of the sizes of that input's pieces that are written."""
+    open_shards: dict[Split, OpenShard] = {}
+    skipped_bytes: Count = 0
+    stopped_at_bad_input: bool = False
+    """If so, the user is expected to mend what has not been read yet."""
+
+    @property
+    def has_progress(self) -> bool:
+        return bool(self.manifest.inputs or self.current)
+
+    def open_files(self) -> dict[str, int]:
+        """The size of each file that is still growing, by name."""
+        recipe = self.manifest.recipe
+        sizes = {} if self.manifest.skipped_file else {SKIPPED: self.skipped_bytes}
+        for split, shard in self.open_shards.items():
+            for suffix, size in shard.sizes(layout_of(recipe)).items():
+                sizes[shard.stem(split, recipe.shard_size) + suffix] = size
+        return sizes
+
+
+def change_since(
+    earlier: Manifest | Checkpoint, recipe: Recipe, sources: Sequence[Source]
+) -> str | None:
+    """Why an earlier run is not the one that is asked for now, if it is not."""
+    if isinstance(earlier, Manifest):
+        return (
+            _changed_option(earlier, recipe)
+            or _changed_count(len(earlier.inputs), sources)
+            or _changed_input(sources, map(_is_whole_file, earlier.inputs, sources))
+        )
+    unchanged = (_is_unchanged(earlier, index, source) for index, source in enumerate(sources))
+    return (
+        _changed_option(earlier.manifest, recipe)
+        or _changed_count(len(earlier.planned), sources)
+        or _changed_input(sources, unchanged)
+    )
+
+
+def _changed_option(earlier: Manifest, recipe: Recipe) -> str | None:
+    before, now = _options(earlier.recipe), _options(recipe)
+    if not earlier.skipped:  # so far, skipping and failing have given the same
+        del before["on_error"]
+    if before.pop("tokenizer") != now["tokenizer"]:
+        return "another tokenizer"
+    name = next((name for name in before if before[name] != now[name]), None)
+    return name and f"{name} {before[name]!r}, not {now[name]!r}"
+
+
+def _options(recipe: Recipe) -> dict[str, object]:
+    options = msgspec.structs.asdict(recipe)
+    return options | msgspec.structs.asdict(options.pop("reading"))
+
+
+def _changed_count(count: int, sources: Sequence[Source]) -> str | None:
+    return None if count == len(sources) else f"other inputs: {count:,} files, not {len(sources):,}"
+
+
+def _changed_input(sources: Sequence[Source], unchanged: Iterable[bool]) -> str | None:
+    for source, is_unchanged in zip(sources, unchanged, strict=True):
+        if not is_unchanged:
+            return f"other inputs: {source.name} is new or has changed"
+    return None
+
+
+def _is_unchanged(checkpoint: Checkpoint, index: int, source: Source) -> bool:
+    planned, now = checkpoint.planned[index], Planned.of(source)
+    if planned == now and now.stamp is not None:
+        return True
+    finished = checkpoint.manifest.inputs
+    if index < len(finished):
+        return _is_whole_file(finished[index], source)
+    # A copy of a file has another stamp, so what was not read yet is judged by name and size.
+    is_alike = (planned.name, planned.size) == (now.name, now.size)
+    if not is_alike and not checkpoint.stopped_at_bad_input:
+        return False
+    read = checkpoint.current if index == len(finished) else None
+    return read is None or _checksum(source, read.size) == read.xxh128
+
+
+def _is_whole_file(read: Input, source: Source) -> bool:
+    return source.size in (None, read.size) and _checksum(source, read.size + 1) == read.xxh128
+
+
+def _checksum(source: Source, limit: int) -> str:
+    checksum = xxhash.xxh3_128()
+    for block in read_stored(source):
+        checksum.update(block[:limit])
+        limit -= len(block)
+        if limit <= 0:
+            break
+    return checksum.hexdigest()

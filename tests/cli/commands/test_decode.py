@@ -1,0 +1,44 @@
+import json
+
+import pytest
+
+from tests.support.cli import run
+from tests.support.corpus import jsonl
+from tests.support.data import data_path, sample
+
+
+def decode(stdin, *options, **how):
+    return run("decode", data_path("hub/gpt2"), *options, stdin=stdin, **how)
+
+
+@pytest.mark.parametrize("size", [37, 1 << 20])
+def test_it_reverses_encode(block_bytes, size):
+    block_bytes(size)
+    texts = [*sample("cjk", 3, 300), "", 'a "b"\r\n', "c"]
+    ids = run("encode", data_path("hub/gpt2"), "--field", "text", stdin=jsonl(texts)).out
+    rows = decode(ids, "--output-format", "jsonl").out.split("\n")[:-1]
+    assert [json.loads(row)["text"] for row in rows] == texts
+    assert decode(ids.rstrip(), "--output-format", "raw").out == "".join(texts)
+    assert decode(ids).out == "".join(text.removesuffix("\n") + "\n" for text in texts)
+
+
+@pytest.mark.parametrize("ids", ["15496 995", "[15496, 995]\r\n", "15496\t995\n".encode("utf-16")])
+def test_ids_as_people_write_them(ids):
+    assert decode(ids) == (0, "Hello world\n", "")
+
+
+@pytest.mark.parametrize("bad", ["hello", "1.5", "1_0", "-100", "99999", "9" * 30])
+def test_a_bad_id_is_named_with_its_line(bad):
+    outcome = decode(f"15496\n1 {bad}\n")
+    assert (outcome.status, outcome.out) == (1, "Hello\n")
+    assert "standard input, line 2" in outcome.err
+    assert bad in outcome.err
+
+
+def test_skipping():
+    assert decode("-100 15496 50256", "--skip-invalid", "--skip-special").out == "Hello\n"
+
+
+def test_controls_are_escaped_on_a_terminal_only():
+    assert decode("215 66").out == "\x1bc\n"
+    assert decode("215 66", terminal=True).out == "\\x1bc\n"
