@@ -1,7 +1,6 @@
 cmake_minimum_required(VERSION 3.18...3.31)
 project(tokenloom LANGUAGES CXX)
 
-option(TOKENLOOM_PYTHON "Build the Python extension" ON)
 option(TOKENLOOM_WERROR "Treat warnings as errors" OFF)
 set(TOKENLOOM_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
@@ -20,7 +19,7 @@ if(TOKENLOOM_SANITIZE)
     add_link_options(-fsanitize=${TOKENLOOM_SANITIZE})
 endif()
 
-# Only kernel/python sees Python; the rest also builds alone, for other CPUs and for fuzzers.
+# Only kernel/python sees Python.
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS kernel/*.cpp)
 file(GLOB binding_sources CONFIGURE_DEPENDS kernel/python/*.cpp)
 list(REMOVE_ITEM kernel_sources ${binding_sources})
@@ -37,14 +36,8 @@ else()
                            $<$<BOOL:${TOKENLOOM_WERROR}>:-Werror>)
 endif()
 
-if(TOKENLOOM_PYTHON)
-    find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
-    find_package(nanobind CONFIG REQUIRED)
-    nanobind_add_module(_kernel NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
-    target_link_libraries(_kernel PRIVATE kernel)
-    install(TARGETS _kernel LIBRARY DESTINATION tokenloom)
-endif()
-
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/tests/native/CMakeLists.txt AND NOT TOKENLOOM_PYTHON)
-    add_subdirectory(tests/native)
-endif()
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+nanobind_add_module(_kernel NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
+target_link_libraries(_kernel PRIVATE kernel)
+install(TARGETS _kernel LIBRARY DESTINATION tokenloom)

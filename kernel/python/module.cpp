@@ -1,3 +1,5 @@
+#include <thread>
+
 #include "base/interrupt.h"
 #include "python/bindings.h"
 
@@ -6,6 +8,21 @@ namespace {
 
 // A signal's handler has raised, and its exception waits in the thread's state.
 struct Signalled : std::exception {};
+
+// While Python exits, it ends a daemon thread that asks for the GIL by unwinding its stack. That
+// would release Python objects without the GIL, so the thread sleeps here instead.
+void take_gil(PyThreadState* state) {
+    struct Sleeper {
+        ~Sleeper() {
+            while (!has_gil) {
+                std::this_thread::sleep_for(std::chrono::hours(1));
+            }
+        }
+        bool has_gil = false;
+    } sleeper;
+    PyEval_RestoreThread(state);
+    sleeper.has_gil = true;
+}
 
 void set_error(const char* kind, std::string_view message) {
     const nb::object type = nb::module_::import_("tokenloom.errors").attr(kind);
@@ -36,11 +53,10 @@ void check_signals() {
 }
 
 void without_gil(const std::function<void()>& work) {
-    // No destructor takes the GIL back: at exit that ends a daemon thread, by unwinding its stack.
     PyThreadState* state = PyEval_SaveThread();
     std::exception_ptr failure;
     const auto poll = [&state] {
-        PyEval_RestoreThread(state);
+        take_gil(state);
         const bool raised = PyErr_CheckSignals() != 0;
         state = PyEval_SaveThread();
         if (raised) {
@@ -53,7 +69,7 @@ void without_gil(const std::function<void()>& work) {
     } catch (const std::exception&) {
         failure = std::current_exception();
     }
-    PyEval_RestoreThread(state);
+    take_gil(state);
     if (PyErr_Occurred()) {
         throw nb::python_error();
     }

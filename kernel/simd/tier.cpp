@@ -19,7 +19,8 @@ std::vector<Tier> find_tiers() {
     return tiers;
 }
 
-const std::vector<Tier> all = find_tiers();
+// Never destroyed: a daemon thread may still be encoding while the process exits.
+const std::vector<Tier>& all = *new std::vector<Tier>(find_tiers());
 std::atomic<const Tier*> chosen = all.data();
 
 }  // namespace
