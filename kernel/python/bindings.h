@@ -68,6 +68,7 @@ void bind_models(nb::module_& module);
 void bind_engine(nb::module_& module);
 void bind_ids(nb::module_& module);
 void bind_decode(nb::module_& module);
+void bind_inputs(nb::module_& module);
 void bind_training(nb::module_& module);
 
 }  // namespace tokenloom::python

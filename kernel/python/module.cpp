@@ -115,5 +115,6 @@ NB_MODULE(_kernel, module) {
     bind_engine(module);
     bind_ids(module);
     bind_decode(module);
+    bind_inputs(module);
     bind_training(module);
 }

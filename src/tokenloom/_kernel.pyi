@@ -211,6 +211,54 @@ def lists_of(ids: NDArray[np.uint32], starts: NDArray[np.int64], /) -> list[list
 def format_ids(ids: NDArray[np.uint32], starts: NDArray[np.int64], /) -> bytes: ...
 def first_invalid_utf8(data: bytes, /) -> int | None: ...
 
+# From ids to a model's inputs.
+
+_Encoded = tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.int32], NDArray[np.int32]]
+
+class Strategy(Enum):
+    longest_first = 0
+    only_first = 1
+    only_second = 2
+
+class Field(Enum):
+    input_ids = 0
+    token_type_ids = 1
+    attention_mask = 2
+    special_tokens_mask = 3
+    offset_mapping = 4
+    word_ids = 5
+    sequence_ids = 6
+
+class Lead(IntEnum):
+    ONE_SPACE = 1
+    ONLY_SPACE = 2
+    TAKES_SPACES = 3
+
+class Truncation:
+    def __init__(
+        self, budget: int, strategy: Strategy, from_left: bool, stride: int | None
+    ) -> None: ...
+
+class Padding:
+    def __init__(
+        self, length: int | None, multiple: int, on_left: bool, id: int | None
+    ) -> None: ...
+
+class Layout:
+    def __init__(
+        self,
+        slots: Sequence[tuple[int, int, int]],
+        truncation: Truncation | None,
+        padding: Padding | None,
+        leads: bytes,
+    ) -> None: ...
+    def arrange(
+        self, fields: list[Field], first: list[_Encoded], second: list[_Encoded], lists: bool, /
+    ) -> list[object]: ...
+
+def heads_of(documents: Documents, engine: Engine, units: int, /) -> Documents | None: ...
+def emptied(documents: Documents, rows: NDArray[np.bool_], /) -> Documents: ...
+
 # Settings of the process. Each setter returns the old value.
 
 def set_cache_bytes(count: int, /) -> int: ...

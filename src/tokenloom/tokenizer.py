@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import operator
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
@@ -21,12 +21,16 @@ from tokenloom.spec import BPE, Spec
 from tokenloom.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
+    from tokenloom.chat import Chat
+    from tokenloom.chunking import Chunk
     from tokenloom.corpus.sources import Inputs
     from tokenloom.decoding import Detokenizer
+    from tokenloom.inputs.options import Options, Recipe
     from tokenloom.stream import Stream
     from tokenloom.tokens import Tokens
 
 ParseSpecial = bool | Collection[str]
+Side = Literal["left", "right"]
 
 
 class Tokenizer:
@@ -49,6 +53,7 @@ class Tokenizer:
         self._plan = Plan(spec)
         self._usual = Call(self._plan.engine())
         self._calls: dict[tuple[bool, bool], Call] = {}
+        self._recipes: dict[tuple[Options, bool], Recipe] = {}
 
     def __repr__(self) -> str:
         return f"<Tokenizer: {type(self._spec.model).__name__}, {self.vocab_size:,} ids>"
@@ -124,6 +129,95 @@ class Tokenizer:
         from tokenloom.tokens import tokenize
 
         return tokenize(self, text, add_special=add_special, parse_special=parse_special)
+
+    def model_inputs(
+        self,
+        texts: Texts,
+        pairs: Texts | None = None,
+        *,
+        max_length: int | None = None,
+        stride: int = 0,
+        padding: bool | Literal["longest", "max_length"] = "longest",
+        tensors: Literal["np", "torch", "list"] = "np",
+        truncation: bool | Literal["longest_first", "only_first", "only_second"] | None = None,
+        truncation_side: Side | None = None,
+        padding_side: Side | None = None,
+        pad_to_multiple_of: int | None = None,
+        pad_id: int | None = None,
+        is_split_into_words: bool = False,
+        return_overflowing_tokens: bool = False,
+        return_offsets_mapping: bool = False,
+        return_special_tokens_mask: bool = False,
+        return_word_ids: bool = False,
+        add_special: bool = True,
+        parse_special: ParseSpecial = True,
+        threads: int | None = None,
+    ) -> dict[str, Any]:
+        """Padded ids and masks, ready for `model(**inputs)`. Options have transformers' names.
+
+        `max_length` alone truncates, the longer text of a pair first. With
+        `return_overflowing_tokens`, what is cut off goes into further rows that overlap by
+        `stride` tokens. The sides and `pad_id` are the tokenizer's own unless given.
+        """
+        from tokenloom.inputs import Options, arrange
+
+        settings = self._spec.settings
+        if truncation is None:
+            truncation = max_length is not None
+        if stride and not return_overflowing_tokens:
+            raise InputError("stride needs return_overflowing_tokens=True")
+        options = Options(
+            fields=self._usual_fields
+            + ("special_tokens_mask",) * bool(return_special_tokens_mask)
+            + ("offset_mapping",) * bool(return_offsets_mapping)
+            + ("word_ids",) * bool(return_word_ids),
+            tensors=tensors,
+            add_special=add_special,
+            max_length=settings.model_max_length if max_length is None else max_length,
+            truncation="longest_first" if truncation is True else truncation or None,
+            truncation_side=truncation_side or settings.truncation_side,
+            overflow=return_overflowing_tokens,
+            stride=stride,
+            padding="longest" if padding is True else padding or None,
+            padding_side=padding_side or settings.padding_side,
+            pad_to_multiple_of=pad_to_multiple_of,
+            pad_id=settings.pad_id if pad_id is None else pad_id,
+            is_split_into_words=is_split_into_words,
+        )
+        return arrange(self, texts, pairs, options, parse_special, threads)
+
+    def chunk(self, text: str, max_tokens: int, *, overlap: int = 0) -> list[Chunk]:
+        """Cuts a text into parts of at most `max_tokens`, which share up to `overlap` tokens."""
+        from tokenloom.chunking import chunk
+
+        return chunk(self, text, max_tokens, overlap=overlap)
+
+    def truncate(self, text: str, max_tokens: int, *, side: Side = "right") -> str:
+        """The text, with enough cut off its `side` to fit in `max_tokens`."""
+        from tokenloom.chunking import truncate
+
+        return truncate(self, text, max_tokens, side=side)
+
+    def chat(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        *,
+        tools: Sequence[Any] | None = None,
+        template: str | None = None,
+        add_generation_prompt: bool = False,
+        variables: Mapping[str, Any] | None = None,
+    ) -> Chat:
+        """A conversation in the model's chat template: its ids, text and assistant mask."""
+        from tokenloom.chat import chat
+
+        return chat(
+            self,
+            messages,
+            tools=tools,
+            template=template,
+            add_generation_prompt=add_generation_prompt,
+            variables=variables,
+        )
 
     # Decoding.
 
@@ -380,6 +474,12 @@ class Tokenizer:
     @cached_property
     def _vocabulary(self) -> Vocabulary:
         return Vocabulary(self._spec)
+
+    @cached_property
+    def _usual_fields(self) -> tuple[str, ...]:
+        from tokenloom.inputs import usual_fields
+
+        return usual_fields(self._spec)
 
     @cached_property
     def _special_tokens(self) -> dict[str, int]:

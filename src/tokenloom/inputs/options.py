@@ -1,0 +1,131 @@
+"""What can be asked of `model_inputs`, checked and put in the kernel's terms."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from tokenloom._kernel import Detail, Field, Layout, Lead, Padding, Strategy, Truncation
+from tokenloom.config import checked_count
+from tokenloom.errors import InputError
+from tokenloom.spec import Slot, Spec
+
+_SIDES = ("left", "right")
+_TEXTS = {"A": 0, "B": 1}
+
+
+class Options(NamedTuple):
+    """Nothing here falls back on the tokenizer's settings."""
+
+    fields: tuple[str, ...] = ("input_ids", "attention_mask")
+    """Names from `Field`."""
+    tensors: str = "list"
+    add_special: bool = True
+    max_length: int | None = None
+    truncation: str | None = None
+    """A name from `Strategy`."""
+    truncation_side: str = "right"
+    overflow: bool = False
+    stride: int = 0
+    padding: str | None = None
+    """Either "longest" or "max_length"."""
+    padding_side: str = "right"
+    pad_to_multiple_of: int | None = None
+    pad_id: int | None = None
+    is_split_into_words: bool = False
+
+
+class Recipe(NamedTuple):
+    layout: Layout
+    fields: list[Field]
+    detail: Detail
+    budget: int | None
+    """How many tokens of text a row holds, if no text's end is needed to fill it."""
+
+
+def recipe_for(spec: Spec, options: Options, paired: bool) -> Recipe:
+    _check_choices(options)
+    template = spec.template.pair if paired else spec.template.single
+    slots = [slot for slot in template if options.add_special or slot.content in _TEXTS]
+    fields = [Field[name] for name in options.fields]
+    budget = truncation = None
+    if options.truncation:
+        if options.truncation == "only_second" and not paired:
+            raise InputError('truncation="only_second" needs pairs')
+        budget = _budget(options, slots)
+        stride = checked_count(options.stride, "stride", lowest=0)
+        truncation = Truncation(
+            budget,
+            Strategy[options.truncation],
+            options.truncation_side == "left",
+            stride if options.overflow else None,
+        )
+    starts_inside = bool(truncation) and (options.overflow or options.truncation_side == "left")
+    leads = _leads(spec) if starts_inside and Field.offset_mapping in fields else b""
+    layout = Layout([_numbers_of(slot) for slot in slots], truncation, _padding(options), leads)
+    placed = Field.offset_mapping in fields or Field.word_ids in fields
+    return Recipe(
+        layout, fields, Detail.OFFSETS if placed else Detail.IDS, None if starts_inside else budget
+    )
+
+
+def _check_choices(options: Options) -> None:
+    _check_choice("tensors", options.tensors, ("np", "torch", "list"))
+    _check_choice("truncation_side", options.truncation_side, _SIDES)
+    _check_choice("padding_side", options.padding_side, _SIDES)
+    if options.truncation is not None:
+        _check_choice("truncation", options.truncation, (*Strategy.__members__, False))
+    if options.padding is not None:
+        _check_choice("padding", options.padding, ("longest", "max_length", False))
+
+
+def _check_choice(name: str, value: object, choices: Collection[object]) -> None:
+    if value not in choices:
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def _max_length(options: Options, purpose: str) -> int:
+    if options.max_length is None:
+        raise InputError(f"{purpose} needs max_length, since this tokenizer's files give none")
+    return checked_count(options.max_length, "max_length", lowest=0)
+
+
+def _budget(options: Options, slots: list[Slot]) -> int:
+    length = _max_length(options, "truncation")
+    added = sum(slot.content not in _TEXTS for slot in slots)
+    if length < added:
+        raise InputError(f"max_length is {length}, but the template alone adds {added} tokens")
+    return length - added
+
+
+def _padding(options: Options) -> Padding | None:
+    if not options.padding:
+        return None
+    multiple, id = options.pad_to_multiple_of, options.pad_id
+    return Padding(
+        _max_length(options, 'padding="max_length"') if options.padding == "max_length" else None,
+        1 if multiple is None else checked_count(multiple, "pad_to_multiple_of", lowest=1),
+        options.padding_side == "left",
+        None if id is None else checked_count(id, "pad_id", lowest=-(2**31)),
+    )
+
+
+def _numbers_of(slot: Slot) -> tuple[int, int, int]:
+    if isinstance(slot.content, str):
+        return _TEXTS[slot.content], 0, slot.type_id
+    return -1, slot.content, slot.type_id
+
+
+def _leads(spec: Spec) -> bytes:
+    """A `Lead` for each id, if trimming spares the space before the first token of a window."""
+    if not any(trim.add_prefix_space for trim in spec.template.trims):
+        return b""
+    leads = {id: _lead_of(piece) for id, piece in enumerate(spec.model.pieces.texts()) if piece}
+    for token in spec.added_tokens:
+        leads[token.id] = Lead.TAKES_SPACES if token.lstrip else _lead_of(token.content)
+    return bytes(leads.get(id, 0) for id in range(max(leads, default=0) + 1))
+
+
+def _lead_of(piece: str) -> int:
+    start = piece[:2].replace("Ġ", " ")
+    if not start[:1].isspace() or start[1:].isspace():
+        return 0
+    return Lead.ONLY_SPACE if len(piece) == 1 else Lead.ONE_SPACE
