@@ -89,6 +89,7 @@ def compare_families(program, corpora):
 
     seeded = random.Random(0)
     texts = [random_text(seeded, random_alphabet(seeded), 60) for _ in range(1500)]
+    texts += [f"a{mark}b {mark}é 1{mark}.{mark}\n" for mark in map(chr, range(128))] * 5
     texts += [text[:300] for corpus in corpora.values() for text in corpus[:100]]
     byte_level = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
     learner = tokenizers.Tokenizer(tokenizers.models.BPE())

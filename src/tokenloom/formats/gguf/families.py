@@ -72,8 +72,9 @@ _DEEPSEEK_LLM = (
 _DEEPSEEK_V3 = (
     _DIGITS,
     "[\u4e00-\u9fa5\u3040-\u30ff]+",
-    r"[!-/:-@\[-`{-~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+| ?[\p{P}\p{S}]+[\r\n]*|"
-    + _SPACES,
+    # To llama.cpp the tilde is not a symbol.
+    r"[!-/:-@\[-`{-~][A-Za-z]+|(?:[^\r\n\p{L}\p{P}\p{S}]|~)?[\p{L}\p{M}]+"
+    r"| ?(?:\p{P}|[^\P{S}~])+[\r\n]*|" + _SPACES,
 )
 _BLOOM = r" ?[^(\s|.,!?" + "\u2026\u3002\uff0c\u3001\u0964\u06d4\u060c)]+"
 
