@@ -210,6 +210,7 @@ class TestCsv:
             'id,text\n1,"a, b"\n2,c\n',
             "id;text\r1;a, b\r2;c",
             "id\tText \n\n1\ta, b\n\t\n2\tc\n",
+            'id, text\n1, "a, b"\n2, c\n',
             "sep=;\nid;text\n1;a, b\n2;c\n",
             'Export,\n,\nid,text\n1,"a, b"\n2,c\n',
             "Export, 2024, all rows\nid;text\n1;a, b\n2;c\n",

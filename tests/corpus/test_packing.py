@@ -112,6 +112,14 @@ def test_documents_that_end_where_a_shard_does(tmp_path, out, format, shard_size
     assert documents(out) == plain_ids(rows)
 
 
+@pytest.mark.parametrize("format", ["megatron", "llmc"])
+@pytest.mark.parametrize("characters", [20, 9000])
+def test_short_and_long_documents_with_bos(tmp_path, out, format, characters):
+    rows = ["", *sample("english", 5, characters), ""]
+    pack(tokenizer(), write(tmp_path / "a.jsonl", jsonl(rows)), out, format=format, add_bos=True)
+    assert documents(out) == [[END_OF_TEXT, *row] for row in plain_ids(rows)]
+
+
 def test_any_executor_gives_the_same_bytes(corpus, tmp_path, block_bytes):
     block_bytes(1000)
     pack(tokenizer(), corpus, tmp_path / "plain")

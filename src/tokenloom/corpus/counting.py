@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from tokenloom.blocks import Part, count_part
 from tokenloom.corpus.documents import FileReader, OnSkip
-from tokenloom.corpus.readers.rows import BadRow, ReadOptions, Rows
+from tokenloom.corpus.pieces import Piece, iter_pieces
+from tokenloom.corpus.readers.rows import ReadOptions
 from tokenloom.corpus.sources import Source
-from tokenloom.corpus.workers import Piece, iter_pieces, map_pieces
+from tokenloom.corpus.workers import map_pieces
 from tokenloom.tokenizer import Tokenizer
 
 
@@ -28,9 +28,9 @@ def count_tokens(
     def pieces() -> Iterator[tuple[Source | None, Piece]]:
         for source in sources:
             yield from ((None, piece) for piece in iter_pieces(tok, FileReader(source, options)))
-            yield source, Rows([], [], 0)
+            yield source, Piece(source.name)
 
-    count = partial(_count, add_special=add_special, parse_special=parse_special)
+    count = partial(Piece.count, add_special=add_special, parse_special=parse_special)
     total = 0
     for ended, (tokens, skipped) in map_pieces(count, tok, pieces(), workers=threads):
         total += tokens
@@ -40,18 +40,3 @@ def count_tokens(
         if ended:
             yield ended, total
             total = 0
-
-
-def _count(
-    tok: Tokenizer, piece: Piece, *, add_special: bool, parse_special: bool
-) -> tuple[int, list[BadRow]]:
-    if isinstance(piece, Part):
-        tokens = count_part(
-            tok, piece, add_special=add_special, parse_special=parse_special, threads=1
-        )
-        return tokens, []
-    rows = piece.parse()
-    counts = tok.count_batch(
-        rows.texts, add_special=add_special, parse_special=parse_special, threads=1
-    )
-    return int(counts.sum()), rows.skipped

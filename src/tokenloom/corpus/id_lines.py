@@ -8,15 +8,13 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from tokenloom._kernel import format_ids
-from tokenloom.blocks import Part, encode_part
 from tokenloom.corpus.documents import FileReader, OnSkip, read_stored
+from tokenloom.corpus.pieces import Piece, iter_pieces
 from tokenloom.corpus.readers import streams
 from tokenloom.corpus.readers.rows import BadRow, ReadOptions
 from tokenloom.corpus.sources import Source
-from tokenloom.corpus.workers import Piece, iter_pieces, map_pieces
+from tokenloom.corpus.workers import map_pieces
 from tokenloom.errors import FormatError, InputError
 from tokenloom.tokenizer import Tokenizer
 
@@ -46,7 +44,7 @@ def encode_lines(
 ) -> Iterator[bytes]:
     """Blocks of output, which join to one line of ids for each document."""
     pieces = (
-        (isinstance(piece, Part) and not piece.last, piece)
+        (not piece.ends_document, piece)
         for source in sources
         for piece in iter_pieces(tok, FileReader(source, options))
     )
@@ -63,19 +61,9 @@ def encode_lines(
         line_has_ids = goes_on and (line_has_ids or has_ids)
 
 
-def _encode(
-    tok: Tokenizer, piece: Piece, *, add_special: bool, parse_special: bool
-) -> tuple[bytes, list[BadRow]]:
-    if isinstance(piece, Part):
-        ids = encode_part(
-            tok, piece, add_special=add_special, parse_special=parse_special, threads=1
-        )
-        return format_ids(ids, np.array([0, len(ids)], np.int64)), []
-    rows = piece.parse()
-    batch = tok.encode_batch(
-        rows.texts, add_special=add_special, parse_special=parse_special, threads=1
-    )
-    return format_ids(batch.ids, batch.starts), rows.skipped
+def _encode(piece: Piece, tok: Tokenizer, **options: bool) -> tuple[bytes, list[BadRow]]:
+    ids, starts, skipped = piece.encode(tok, **options)
+    return format_ids(ids, starts), skipped
 
 
 def decode_lines(

@@ -10,16 +10,12 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from functools import cached_property, partial
 from typing import Any, Generic, TypeVar
 
-from tokenloom.blocks import Part, cut_blocks
 from tokenloom.config import default_threads
-from tokenloom.corpus.documents import FileReader
+from tokenloom.corpus.pieces import Piece
 from tokenloom.corpus.readers import streams
-from tokenloom.corpus.readers.jsonl import JsonLines
-from tokenloom.corpus.readers.rows import LongText, Rows
 from tokenloom.errors import TokenloomError
 from tokenloom.tokenizer import Tokenizer
 
-Piece = Rows | JsonLines | Part
 Label = TypeVar("Label")
 Result = TypeVar("Result")
 
@@ -30,28 +26,15 @@ _PIECE_OVERHEAD_BYTES = 4096
 _BLOCKS_IN_A_SENT_TASK = 2
 
 
-def iter_pieces(tok: Tokenizer, reader: FileReader) -> Iterator[Piece]:
-    """A file as pieces that can be encoded apart from one another."""
-    for block in reader:
-        if isinstance(block, LongText):
-            yield from cut_blocks(tok, block.blocks)
-        else:
-            yield block
-
-
-def piece_size(piece: Piece) -> int:
-    return len(piece.data) + 1 if isinstance(piece, Part) else piece.size
-
-
 def map_pieces(
-    function: Callable[[Tokenizer, Piece], Result],
+    function: Callable[[Piece, Tokenizer], Result],
     tok: Tokenizer,
     pieces: Iterable[tuple[Label, Piece]],
     *,
     workers: int | None,
     executor: Executor | None = None,
 ) -> Generator[tuple[Label, Result], None, None]:
-    """Each piece's label, which stays in this process, with `function(tok, piece)`.
+    """Each piece's label, which stays in this process, with `function(piece, tok)`.
 
     Without an executor the workers are threads. Of several errors, the first in the input's
     order is raised, however many workers there are.
@@ -61,7 +44,7 @@ def map_pieces(
         task_bytes = _BLOCKS_IN_A_SENT_TASK * streams.BLOCK_BYTES
         yield from _Pipeline(function, tok, executor, workers).run(pieces, task_bytes)
     elif workers == 1:
-        yield from ((label, function(tok, piece)) for label, piece in pieces)
+        yield from ((label, function(piece, tok)) for label, piece in pieces)
     else:
         threads = ThreadPoolExecutor(workers, "tokenloom")
         try:
@@ -82,7 +65,7 @@ class _Task(Generic[Label]):
     def add(self, label: Label, piece: Piece) -> None:
         self.labels.append(label)
         self.pieces.append(piece)
-        self.size += piece_size(piece) + _PIECE_OVERHEAD_BYTES
+        self.size += piece.size + _PIECE_OVERHEAD_BYTES
 
 
 class _Pipeline(Generic[Result]):
@@ -94,7 +77,7 @@ class _Pipeline(Generic[Result]):
 
     def __init__(
         self,
-        function: Callable[[Tokenizer, Piece], Result],
+        function: Callable[[Piece, Tokenizer], Result],
         tok: Tokenizer,
         executor: Executor,
         workers: int,
@@ -164,10 +147,10 @@ def _tasks(
 
 
 def _run(
-    function: Callable[[Tokenizer, Piece], Result], parcel: _Parcel | _Arrival, pieces: list[Piece]
+    function: Callable[[Piece, Tokenizer], Result], parcel: _Parcel | _Arrival, pieces: list[Piece]
 ) -> list[Result] | None:
     tok = parcel.open()
-    return None if tok is None else [function(tok, piece) for piece in pieces]
+    return None if tok is None else [function(piece, tok) for piece in pieces]
 
 
 class _Parcel:

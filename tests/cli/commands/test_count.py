@@ -35,3 +35,11 @@ def test_skipped_rows_are_reported(tmp_path):
     outcome = run("count", data_path("hub/gpt2"), path, "--on-error", "skip")
     assert (outcome.status, outcome.out) == (0, f"2 {path}\n")
     assert f"skipped {path}, line 3: no field 'text'" in outcome.err
+
+
+def test_text_that_the_tokenizer_refuses_is_located(tmp_path):
+    path = write(tmp_path / "a.jsonl", jsonl(["fine", "not\0fine"]))
+    for command in ("count", "encode"):
+        outcome = run(command, "bytes", path)
+        assert outcome.status == 1
+        assert f"{path}, in the text that starts 'not\\x00fine'" in outcome.err

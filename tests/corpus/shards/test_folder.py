@@ -10,6 +10,7 @@ import sys
 
 import pytest
 
+import tokenloom
 from tests.support.cli import COMMAND
 from tests.support.corpus import contents, jsonl, tokenizer, write
 from tests.support.data import data_path, sample
@@ -80,8 +81,8 @@ def test_a_kill_at_any_step_resumes_to_the_same_bytes(tmp_path, block_bytes, mon
         write(tmp_path / "a.jsonl.gz", gzip.compress(rows.encode())),
         write(tmp_path / "b.txt", "A document that spans several blocks. " * 4),
     ]
-    tok, out = tokenizer(), tmp_path / "out"
-    options = {"shard_size": None if format == "nanogpt" else 30, "validation": 0.3}
+    tok, out = tokenloom.load("bytes"), tmp_path / "out"  # small, so quick to fingerprint
+    options = {"shard_size": None if format == "nanogpt" else 120, "validation": 0.3}
 
     def job():
         pack(tok, inputs, out, format=format, on_error="skip", workers=1, **options)

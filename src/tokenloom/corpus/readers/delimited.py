@@ -88,7 +88,12 @@ def _rows(lines: Iterator[str], header: _Header, name: str, field: str) -> Itera
     named = max(index for index, title in enumerate(header.names, 1) if title.strip())
     # With one column, whatever looks like a separator is text.
     separator = header.separator if columns > 1 else _NO_SEPARATOR
-    reader = csv.reader(lines, delimiter=separator, strict=True)
+    is_spaced = (
+        columns > 1
+        and not header.names[0].startswith(" ")
+        and all(title.startswith(" ") for title in header.names[1:])
+    )
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=True)
     while True:
         number = header.line + reader.line_num + 1
         try:

@@ -13,18 +13,18 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom.blocks import Part, encode_part
 from tokenloom.corpus.documents import FileReader
-from tokenloom.corpus.readers.rows import BadRow, Rows
+from tokenloom.corpus.pieces import Piece, iter_pieces
+from tokenloom.corpus.readers.rows import BadRow
 from tokenloom.corpus.shards.checkpoint import Checkpoint
 from tokenloom.corpus.shards.folder import Folder
+from tokenloom.corpus.shards.framing import Framed, encode_framed
 from tokenloom.corpus.shards.layouts import layout_of
 from tokenloom.corpus.shards.manifest import (
     SKIPPED,
     File,
     Input,
     Manifest,
-    Recipe,
     Shard,
     Split,
     describe,
@@ -33,7 +33,7 @@ from tokenloom.corpus.shards.manifest import (
 from tokenloom.corpus.shards.views import Ends, Ids
 from tokenloom.corpus.shards.writer import GrowingFile, OpenShard, SplitWriter
 from tokenloom.corpus.sources import Source
-from tokenloom.corpus.workers import Piece, iter_pieces, map_pieces, piece_size
+from tokenloom.corpus.workers import map_pieces
 from tokenloom.errors import InputError
 from tokenloom.tokenizer import Tokenizer
 
@@ -42,14 +42,6 @@ Report = Callable[[int, int], None]
 
 _CHECKPOINT_SECONDS = 10
 _SPLITS: tuple[Split, ...] = ("train", "val")
-
-
-class _Encoded(msgspec.Struct):
-    """A piece as it is stored, separators included."""
-
-    ids: Ids
-    ends: Ends
-    skipped: list[BadRow]
 
 
 class _Place(NamedTuple):
@@ -89,7 +81,7 @@ class Run:
         executor: Executor | None,
         report: Report,
     ) -> Manifest:
-        encode = partial(_encode, recipe=self._recipe)
+        encode = partial(encode_framed, recipe=self._recipe)
         pieces = self._remaining_pieces(tok, sources)
         results = map_pieces(encode, tok, pieces, workers=workers, executor=executor)
         with closing(results):
@@ -115,9 +107,9 @@ class Run:
             reader = FileReader(source, self._recipe.reading, hash_all=True)
             offset = 0
             for piece in iter_pieces(tok, reader):
-                if offset < written < offset + piece_size(piece):
+                if offset < written < offset + piece.size:
                     break
-                offset += piece_size(piece)
+                offset += piece.size
                 if offset > written:
                     yield _place(reader, offset, bytes_before), piece
             if offset < written:
@@ -125,11 +117,11 @@ class Run:
                     f"{source.name} no longer reads as it did when the run began; "
                     f"remove {self._folder.work} and pass --overwrite to start again"
                 )
-            yield _place(reader, None, bytes_before), Rows([], [], 0)
+            yield _place(reader, None, bytes_before), Piece(source.name)
             bytes_before += reader.bytes_done
             written = 0
 
-    def _write(self, encoded: _Encoded) -> None:
+    def _write(self, encoded: Framed) -> None:
         for split, (ids, ends) in self._by_split(encoded.ids, encoded.ends).items():
             self._add(self._writers[split].append(ids, ends))
         self._manifest.documents += len(encoded.ends)
@@ -208,32 +200,3 @@ def _is_held_out(first: int, count: int, share: float) -> NDArray[np.bool_]:
     """Multiples of the golden ratio, modulo 1, spread evenly but follow no period of the data."""
     numbers = np.arange(first + 1, first + count + 1, dtype=np.uint64)
     return numbers * np.uint64(0x9E3779B97F4A7C15) < np.uint64(int(share * 2**64))
-
-
-def _encode(tok: Tokenizer, piece: Piece, recipe: Recipe) -> _Encoded:
-    layout = layout_of(recipe)
-    before = [recipe.separator] if layout.separator_first else []
-    before += [] if recipe.bos is None else [recipe.bos]
-    after = [] if layout.separator_first else [recipe.separator]
-    if isinstance(piece, Part):
-        own = encode_part(tok, piece, add_special=False, parse_special=False, threads=1)
-        before, after = before if piece.first else [], after if piece.last else []
-        ids, ends = _framed(own.astype(layout.dtype), np.array([0, len(own)]), before, after)
-        return _Encoded(ids, ends if piece.last else ends[:0], [])
-    rows = piece.parse()
-    batch = tok.encode_batch(rows.texts, add_special=False, parse_special=False, threads=1)
-    ids, ends = _framed(batch.ids.astype(layout.dtype), batch.starts, before, after)
-    return _Encoded(ids, ends, rows.skipped)
-
-
-def _framed(ids: Ids, starts: Ends, before: list[int], after: list[int]) -> tuple[Ids, Ends]:
-    """Puts ids before and after each row, and gives where the rows then end."""
-    bounds = starts + (len(before) + len(after)) * np.arange(len(starts), dtype=np.int64)
-    framed = np.empty(bounds[-1], ids.dtype)
-    is_text = np.ones(len(framed), np.bool_)
-    for edges, first_step, added in ((bounds[:-1], 0, before), (bounds[1:], -len(after), after)):
-        for step, token in enumerate(added, first_step):
-            framed[edges + step] = token
-            is_text[edges + step] = False
-    framed[is_text] = ids
-    return framed, bounds[1:]

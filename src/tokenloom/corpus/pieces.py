@@ -1,0 +1,84 @@
+"""A corpus as pieces that can be encoded apart from one another, in any thread or process."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from msgspec import Struct, field
+from numpy.typing import NDArray
+
+from tokenloom.blocks import Part, count_part, cut_blocks, encode_part
+from tokenloom.corpus.documents import FileReader
+from tokenloom.corpus.readers.jsonl import JsonLines
+from tokenloom.corpus.readers.rows import BadRow, LongText, Rows
+from tokenloom.errors import InputError
+from tokenloom.tokenizer import Tokenizer
+
+_BATCH_INDEX = re.compile(r"texts\[(\d+)\]: ")
+
+
+class Piece(Struct):
+    """Whole documents, or a part of one. By default it is empty."""
+
+    file: str
+    content: Rows | JsonLines | Part = field(default_factory=lambda: Rows([], [], 0))
+
+    @property
+    def size(self) -> int:
+        return len(self.content.data) + 1 if isinstance(self.content, Part) else self.content.size
+
+    @property
+    def starts_document(self) -> bool:
+        return not isinstance(self.content, Part) or self.content.first
+
+    @property
+    def ends_document(self) -> bool:
+        return not isinstance(self.content, Part) or self.content.last
+
+    def encode(
+        self, tok: Tokenizer, *, add_special: bool, parse_special: bool
+    ) -> tuple[NDArray[np.uint32], NDArray[np.int64], list[BadRow]]:
+        """The ids, the bounds of their rows, and the rows that were skipped."""
+        options: dict[str, Any] = {"add_special": add_special, "parse_special": parse_special}
+        if isinstance(self.content, Part):
+            with self._locating([self.content.data]):
+                ids = encode_part(tok, self.content, threads=1, **options)
+            return ids, np.array([0, len(ids)], np.int64), []
+        rows = self.content.parse()
+        with self._locating(rows.texts):
+            batch = tok.encode_batch(rows.texts, threads=1, **options)
+        return batch.ids, batch.starts, rows.skipped
+
+    def count(
+        self, tok: Tokenizer, *, add_special: bool, parse_special: bool
+    ) -> tuple[int, list[BadRow]]:
+        options: dict[str, Any] = {"add_special": add_special, "parse_special": parse_special}
+        if isinstance(self.content, Part):
+            with self._locating([self.content.data]):
+                return count_part(tok, self.content, threads=1, **options), []
+        rows = self.content.parse()
+        with self._locating(rows.texts):
+            return int(tok.count_batch(rows.texts, threads=1, **options).sum()), rows.skipped
+
+    @contextmanager
+    def _locating(self, texts: list[str | bytes]) -> Iterator[None]:
+        """The tokenizer names a text by its index in the batch, which the user never saw."""
+        try:
+            yield
+        except InputError as error:
+            place, cause = self.file, str(error)
+            if index := _BATCH_INDEX.match(cause):
+                start = texts[int(index[1])][:40]
+                shown = start if isinstance(start, str) else start.decode(errors="ignore")
+                place, cause = f"{place}, in the text that starts {shown!r}", cause[index.end() :]
+            raise InputError(f"{place}: {cause}") from error
+
+
+def iter_pieces(tok: Tokenizer, reader: FileReader) -> Iterator[Piece]:
+    for block in reader:
+        contents = cut_blocks(tok, block.blocks) if isinstance(block, LongText) else [block]
+        yield from (Piece(reader.source.name, content) for content in contents)

@@ -1,0 +1,62 @@
+"""A worker's share of `pack`: from a piece of text to ids as they are stored."""
+
+from __future__ import annotations
+
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from tokenloom.corpus.pieces import Piece
+from tokenloom.corpus.readers.rows import BadRow
+from tokenloom.corpus.shards.layouts import layout_of
+from tokenloom.corpus.shards.manifest import Recipe
+from tokenloom.corpus.shards.views import Ends, Ids
+from tokenloom.tokenizer import Tokenizer
+
+# Copying one row from Python costs about as much as passing this many ids through a mask.
+_IDS_WORTH_A_COPY = 300
+
+
+class Framed(Struct):
+    """Ids with their separators, and where among them documents end."""
+
+    ids: Ids
+    ends: Ends
+    skipped: list[BadRow]
+
+
+def encode_framed(piece: Piece, tok: Tokenizer, recipe: Recipe) -> Framed:
+    layout = layout_of(recipe)
+    before, after = [], []
+    if piece.starts_document:
+        before += [recipe.separator] if layout.separator_first else []
+        before += [] if recipe.bos is None else [recipe.bos]
+    if piece.ends_document and not layout.separator_first:
+        after.append(recipe.separator)
+    own, starts, skipped = piece.encode(tok, add_special=False, parse_special=False)
+    ids, ends = _frame(own, starts, before, after, layout.dtype)
+    return Framed(ids, ends if piece.ends_document else ends[:0], skipped)
+
+
+def _frame(
+    ids: Ids, starts: Ends, before: list[int], after: list[int], dtype: np.dtype[Any]
+) -> tuple[Ids, Ends]:
+    """Puts ids before and after each row, and gives where the rows then end."""
+    bounds = starts + (len(before) + len(after)) * np.arange(len(starts), dtype=np.int64)
+    framed = np.empty(bounds[-1], dtype)
+    places = [bounds[:-1] + step for step in range(len(before))]
+    places += [bounds[1:] + step for step in range(-len(after), 0)]
+    for place, token in zip(places, before + after, strict=True):
+        framed[place] = token
+    if len(ids) > _IDS_WORTH_A_COPY * len(starts):
+        targets = (bounds + len(before)).tolist()
+        for target, (start, end) in zip(targets, pairwise(starts.tolist()), strict=False):
+            framed[target : target + end - start] = ids[start:end]
+    else:
+        is_text = np.ones(len(framed), np.bool_)
+        for place in places:
+            is_text[place] = False
+        framed[is_text] = ids.astype(dtype)
+    return framed, bounds[1:]
