@@ -101,8 +101,15 @@ void Emitter::write_offsets(std::span<const Value> values, const Place* places) 
 
     const Trimming& trimming = program_.trimming;
     for (size_t index = first; trimming.is_active() && index < out_->count; ++index) {
-        trimming.trim(out_->offsets[index], trimming.spaces_of(out_->ids[index]),
-                      index == first_token_);
+        Offset& offset = out_->offsets[index];
+        Trimming::Spaces spaces = trimming.spaces_of(out_->ids[index]);
+        if (trimming.reads_text()) [[unlikely]] {
+            if (out_->ids[index] == trimming.spelled_as_text()) {
+                spaces = Trimming::spaces_of(text_.slice(offset.begin, offset.end).view());
+            }
+            offset = offset_of(text_.origins, offset.begin, offset.end - 1);
+        }
+        trimming.trim(offset, spaces, index == first_token_);
     }
 }
 

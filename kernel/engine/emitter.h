@@ -22,6 +22,10 @@ public:
         first_token_ = kNone;
     }
 
+    // Where trimming reads the text: what the next words are part of. Their origins are then
+    // positions in it.
+    void set_text(const Text& text) { text_ = text; }
+
     void words(std::span<const Value> values, const Place* places);
     void added_token(u32 id, Offset offset, Trimming::Spaces spaces, i32 word);
     void begin_row(bool add_special);
@@ -40,6 +44,7 @@ private:
     const WordCache& cache_;
     Detail detail_ = Detail::kIds;
     Output* out_ = nullptr;
+    Text text_;
     size_t first_token_ = kNone;  // Of the current row's own text.
 };
 

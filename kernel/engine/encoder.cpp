@@ -1,5 +1,7 @@
 #include "engine/encoder.h"
 
+#include <numeric>
+
 #include "base/interrupt.h"
 
 namespace tokenloom {
@@ -67,7 +69,10 @@ void Encoder::encode_row(const Document& document, Cursor at, size_t end, bool e
             }
         }
         within_word_ = at.cut.within_word;
+        const i32 word_before = word_;
         flow_.send(document, begin, next.position, begin > 0 || request_->continued, first_char);
+        // A window that normalizes to nothing still takes back the step of the cut before it.
+        word_ += at.cut.within_word && word_ == word_before;
         at.cut = next;
         word_ -= next.within_word;
         note_work(next.position - begin);
@@ -115,6 +120,15 @@ void Encoder::add_words(const Text& text, const Spans& spans, bool fragments) {
     const bool may_cut = program_.word_prefix.empty();
     if (!wants_offsets()) {
         return add_spans(text, spans, fragments, may_cut);
+    }
+    if (program_.trimming.reads_text()) {
+        Text bytes = text;
+        u32* const positions = origins_.reset(text.size);
+        std::iota(positions, positions + text.size, 0);
+        bytes.origins = positions;
+        emitter_.set_text(text);
+        add_spans(bytes, spans, fragments, may_cut);
+        return flush();
     }
     if (text.size > kKeptOrigins / 4) {
         add_spans(text, spans, fragments, may_cut);

@@ -24,6 +24,12 @@ public:
             }
         }
         merger_.finish(out);
+        for (size_t index = 0; model_.alphabet_.may_drop() && index < words.size(); ++index) {
+            const std::span<Token> tokens = out[index];
+            for (size_t at = 0; at + 1 < tokens.size(); ++at) {
+                tokens[at].end = model_.alphabet_.end_before_dropped(words[index].text, tokens[at]);
+            }
+        }
         const Buffer<u32>& ids = model_.ids_;
         for (Token& token : out.tokens) {
             token.id = token.id < ids.size() ? ids[token.id] : token.id;

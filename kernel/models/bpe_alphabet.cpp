@@ -65,6 +65,29 @@ u32 BpeAlphabet::spell_chars(std::string_view word, u32* symbols, u32* begins) c
     return count;
 }
 
+// Gives the unit with its affixes, and returns its size without them.
+size_t BpeAlphabet::read_unit(std::string_view word, size_t at, std::string& unit) const {
+    const size_t size = options_.bytewise ? 1 : utf8::size_from_lead(word[at]);
+    unit.assign(at > 0 ? options_.prefix : "").append(word.substr(at, size));
+    unit.append(at + size == word.size() ? options_.suffix : "");
+    return size;
+}
+
+u32 BpeAlphabet::end_before_dropped(std::string_view word, const Token& token) const {
+    std::string unit;
+    u32 end = token.end;
+    for (u32 at = end; at-- > token.begin + 1;) {
+        if (options_.bytewise || !utf8::is_continuation(word[at])) {
+            read_unit(word, at, unit);
+            if (pieces_->find(unit) != kNoId || fallback_.covers(unit)) {
+                break;
+            }
+            end = at;
+        }
+    }
+    return end;
+}
+
 // An unknown token waits for the next known unit, so fallback bytes in between come before it.
 u32 BpeAlphabet::spell_anything(std::string_view word, u32* symbols, u32* begins) const {
     u32 count = 0;
@@ -84,9 +107,7 @@ u32 BpeAlphabet::spell_anything(std::string_view word, u32* symbols, u32* begins
     u32 end = 0;
     for (size_t at = 0, size = 0, step = 0; at < word.size(); at += size) {
         checkpoint_at(step++);
-        size = options_.bytewise ? 1 : utf8::size_from_lead(word[at]);
-        unit.assign(at > 0 ? options_.prefix : "").append(word.substr(at, size));
-        unit.append(at + size == word.size() ? options_.suffix : "");
+        size = read_unit(word, at, unit);
         if (const u32 id = pieces_->find(unit); id != kNoId) {
             add_waiting();
             add(id, size);

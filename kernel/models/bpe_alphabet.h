@@ -54,6 +54,12 @@ public:
     // Whether no text needs the unknown token.
     bool is_complete() const { return is_complete_; }
 
+    // Whether a word may lose units that the vocabulary lacks.
+    bool may_drop() const { return options_.drop_unknown && !is_complete_; }
+
+    // Where a token really ends, which is before any dropped units that follow it.
+    u32 end_before_dropped(std::string_view word, const Token& token) const;
+
     // Whether this id can stand for other text than its own.
     bool is_substitute(u32 id) const { return id < substitutes_.size() && substitutes_[id]; }
 
@@ -61,6 +67,7 @@ private:
     static constexpr char32_t kSmall = 0x10000;
 
     u32 id_of(char32_t code) const;
+    size_t read_unit(std::string_view word, size_t at, std::string& unit) const;
     u32 spell_chars(std::string_view word, u32* symbols, u32* begins) const;
     u32 spell_anything(std::string_view word, u32* symbols, u32* begins) const;
 

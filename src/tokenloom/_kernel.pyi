@@ -187,6 +187,7 @@ class Engine:
         after: Sequence[int],
         pieces: Pieces,
         trims: Sequence[bool],
+        spelled_as_text: int,
     ) -> None: ...
     def last_cut(self, text: str | bytes, /) -> int | None: ...
 

@@ -11,8 +11,9 @@ from tests.support.random_tokenizers import random_tokenizer
 
 
 def check(pair, text):
-    expected = pair.expected(text)
-    if expected is None:
+    try:
+        expected = outcome(pair.reference.encode, text)
+    except UndefinedError:
         with pytest.raises(UndefinedError):
             pair.interpreter.encode(text)
         return

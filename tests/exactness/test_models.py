@@ -1,7 +1,11 @@
 import json
 
+import pytest
+
 from tests.exactness.quirks import bpe, encoded, made, numbered, offsets, real, tokens, unigram
+from tests.support.interpreter import UnspellableError
 from tests.support.random_stages import stage
+from tokenloom.errors import InputError
 
 
 def test_the_lowest_rank_merges_first_and_then_the_leftmost():
@@ -51,6 +55,15 @@ def test_with_no_unknown_token_a_character_is_dropped_and_its_neighbours_merge()
     assert ours.ids == reference.ids == [3, 2]
     assert reference.offsets == [(0, 2), (2, 3)]
     assert ours.offsets == [(0, 3), (3, 4)]
+    assert pair.encode("xcxcx").offsets == [(1, 2), (3, 4)]
+
+
+def test_unigram_with_no_unknown_token_refuses_what_it_cannot_spell():
+    pair = made(stage("Unigram", vocab=[["a", -1.0]], unk_id=None))
+    with pytest.raises(UnspellableError):
+        pair.reference.encode("ab")
+    with pytest.raises(InputError, match="no token for"):
+        pair.ours.encode("ab")
 
 
 def test_affixes_are_attached_before_lookup():

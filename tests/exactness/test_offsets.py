@@ -1,4 +1,5 @@
-from tests.exactness.quirks import encoded, made, offsets, real, spelling
+from tests.exactness.quirks import encoded, made, offsets, real, spelling, unigram
+from tests.support.agreement import engine
 from tests.support.random_stages import byte_level, metaspace, replace, stage
 
 
@@ -24,6 +25,23 @@ def test_offsets_stay_right_after_a_character_map_deletes_the_first_character():
     assert ours.ids == reference.ids
     assert reference.offsets[1:-1] == [(0, 2), (3, 5)]
     assert ours.offsets[1:-1] == [(1, 3), (4, 6)]
+
+
+def test_the_end_of_an_expansion_does_not_move_to_a_deleted_character_after_it():
+    pair, text = real("hub/xlmr"), "Ⅷ\x01"
+    assert pair.reference.encode(text).offsets[1:-1] == [(0, 2)]
+    assert pair.encode(text).offsets[1:-1] == [(0, 1)]
+
+
+def test_a_window_of_deleted_characters_stays_inside_its_word():
+    with engine(window=1):
+        pair = spelling("abc", normalizer=replace("x", ""))
+        assert encoded(pair, "abcabxxxabcabc").word_ids == [0] * 11
+
+
+def test_an_unknown_unigram_token_is_trimmed_by_the_text_that_it_covers():
+    pair = made(unigram({"a": -1.0}), post_processor=byte_level())
+    assert offsets(pair, "a x\na") == [(0, 1), (2, 3), (4, 5)]
 
 
 def test_only_the_post_processor_trims():

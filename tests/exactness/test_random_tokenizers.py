@@ -10,7 +10,6 @@ from random import Random
 import pytest
 
 from tests.support.agreement import UNSPELLABLE, Pair, engine, outcome
-from tests.support.interpreter import UndefinedError
 from tests.support.random_text import random_text
 from tests.support.random_tokenizers import random_tokenizer
 from tokenloom import _kernel
@@ -70,9 +69,7 @@ def test_each_tier(tier):
 def test_the_engine_equals_the_interpreter_even_where_the_reference_is_wrong():
     def check(made, pair):
         for text in made.texts(6):
-            try:
-                defined = outcome(pair.interpreter.encode, text)
-            except UndefinedError:
+            if (defined := pair.answer(pair.interpreter.encode, text)) is None:
                 continue
             actual = outcome(pair.encode, text)
             if defined == UNSPELLABLE:
@@ -92,12 +89,9 @@ def test_plain_text_never_yields_a_special_id():
         for text in made.texts(20):
             ids = outcome(partial(pair.ours.encode, **plain), text)
             assert ids == UNSPELLABLE or not special & set(ids) - {unknown}, ascii(text)
-            try:
-                expected = outcome(partial(pair.reference.encode, **plain), text)
-            except UndefinedError:
-                continue
+            expected = pair.answer(partial(pair.reference.encode, **plain), text)
             # Where the reference leaks none, there is no reason to differ from it.
-            if expected != UNSPELLABLE and not special & set(expected.ids):
+            if expected not in (None, UNSPELLABLE) and not special & set(expected.ids):
                 assert ids == expected.ids, ascii(text)
 
     for_seeds(24, check)

@@ -19,7 +19,7 @@ ATTRIBUTES = {
     "word_ids": "word_ids",
     "sequence_ids": "sequence_ids",
 }
-WORDS = "the  a\n <mask> [MASK] </s> unbelievable naïve 東京 🙂 1234 , .".split(" ")
+WORDS = ["the", "", "a\n", "<mask>", "[MASK]", "</s>", "unbelievable", "naïve", "東京", "🙂", "1234", ",", "."]
 
 
 @cache

@@ -9,6 +9,7 @@ from tests.support.reference import Reference
 from tokenloom import _kernel
 from tokenloom.errors import InputError
 from tokenloom.formats import huggingface
+from tokenloom.spec import Unigram
 
 UNSPELLABLE = "an error for want of an unknown token"
 
@@ -22,8 +23,7 @@ def engine(window=None, tier=None, cache_bytes=None):
         if tier is not None:
             restore.callback(_kernel.set_tier, _kernel.set_tier(tier))
         if cache_bytes is not None:
-            tokenloom.configure(cache_bytes=cache_bytes)
-            restore.callback(tokenloom.configure, cache_bytes=32 << 20)
+            restore.callback(_kernel.set_cache_bytes, _kernel.set_cache_bytes(cache_bytes))
         yield
 
 
@@ -78,11 +78,20 @@ class Pair:
         return rows_of(self.ours.encode_batch([text], offsets=True))[0]
 
     def expected(self, text):
-        """The reference's answer, or None where it panics."""
+        """The reference's answer, or None where it has none to hold us to."""
+        return self.answer(self.reference.encode, text)
+
+    def answer(self, encode, text):
+        """None where the reference panics, or where Unigram with no unknown token fails.
+
+        It fails as soon as it weighs an unknown token, even if the best path or the fallback bytes
+        then spell the text. We fail only if the result needs one.
+        """
         try:
-            return outcome(self.reference.encode, text)
+            result = outcome(encode, text)
         except UndefinedError:
             return None
+        return None if result == UNSPELLABLE and isinstance(self.spec.model, Unigram) else result
 
     def accepts(self, text, actual, expected):
         """Ids and word ids must be the reference's; so must offsets, unless those are wrong."""

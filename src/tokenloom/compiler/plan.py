@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tokenloom import spec
-from tokenloom._kernel import Engine, Model, Pipeline, Stage, When
+from tokenloom._kernel import ID_LIMIT, Engine, Model, Pipeline, Stage, When
 from tokenloom.compiler.models import compile_model
 from tokenloom.compiler.spelling import Spelling, respell
 from tokenloom.compiler.stages import added_token_stages, stages_for
@@ -82,6 +82,8 @@ class Plan:
 
     def _engine_for(self, model: Model) -> Engine:
         before, after = template_ids(self._spec.template)
+        # Unigram's unknown token is trimmed by the text that it covers.
+        unknown = self._spec.model.unk_id if isinstance(self._spec.model, spec.Unigram) else None
         return Engine(
             self._pipeline,
             model,
@@ -90,6 +92,7 @@ class Plan:
             after,
             self._spec.model.pieces,
             [trim.add_prefix_space for trim in self._spec.template.trims],
+            ID_LIMIT if unknown is None else unknown,
         )
 
 

@@ -47,6 +47,8 @@ class Respelled(Struct, frozen=True):
 def respell(source: Spec, normalizing: list[Step], splitting: list[Step]) -> Respelled:
     if splitting[-1:] == [spec.ByteLevel()] and _can_take_bytes(source.model):
         return Respelled(normalizing, splitting[:-1], Spelling(bytewise=True))
+    if isinstance(source.model, spec.Unigram) and source.template.trims:
+        return Respelled(normalizing, splitting)  # Trimming reads the text of unknown tokens.
     if shorter := _without_word_prefix(splitting):
         return Respelled(normalizing, shorter, Spelling(word_prefix=MARK))
     if _can_take_spaces(source.model):

@@ -146,21 +146,25 @@ def table(name):
 
 
 def precompiled(charsmap, chars, notes):
+    """New characters take the origins of the old ones in order, and any further ones the last.
+
+    The reference charges a deleted character to the character before it. That goes wrong if there
+    is none, or if that one is itself an addition. Its idea of where the text opens decides ids, so
+    that is kept.
+    """
+    right = []
     edits = []
-    deleted_first = 0
+    done = 0
     for old, new in replacements(charsmap, string(chars)):
-        edits += [[char, int(index < len(old))] for index, char in enumerate(new)]
+        own = [[char, int(index < len(old))] for index, char in enumerate(new)]
+        right += aligned(chars[done : done + len(old)], own)
+        done += len(old)
+        edits += own
         if edits:
             edits[-1][1] += max(len(old) - len(new), 0)
-        else:
-            deleted_first += len(old)
-    right = aligned(chars[deleted_first:], edits)
-    if not deleted_first:
-        return right
-    # The reference forgets what was deleted at the start. Its offsets are then wrong, and ours are
-    # not, but its idea of where the text opens decides ids.
-    notes.add("deleted")
     shifted = aligned(chars, edits)
+    if shifted != right:
+        notes.add("deleted")
     return [char._replace(opens=other.opens) for char, other in zip(right, shifted, strict=True)]
 
 

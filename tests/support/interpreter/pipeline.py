@@ -13,7 +13,7 @@ class Encoded(NamedTuple):
     notes: frozenset[str] = frozenset()
     """Why the reference's offsets are wrong, if they are.
 
-    "deleted": they shift after a character that a character map or BPE deleted; these are right.
+    "deleted": they shift around a character that a character map or BPE deleted; these are right.
     "spelled affix": BPE spelled its prefix or suffix in fallback bytes, which cover no text, so
     the reference's spans run past the word; these mean nothing either.
     """
