@@ -19,7 +19,8 @@ ATTRIBUTES = {
     "word_ids": "word_ids",
     "sequence_ids": "sequence_ids",
 }
-WORDS = ["the", "", "a\n", "<mask>", "[MASK]", "</s>", "unbelievable", "naïve", "東京", "🙂", "1234", ",", "."]
+WORDS = ["the", "", "a\n", "<mask>", "[MASK]", "</s>"]
+WORDS += ["unbelievable", "naïve", "東京", "🙂", "1234", ",", "."]
 
 
 @cache
