@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "models/avoiding.h"
 #include "models/bpe.h"
 #include "models/unigram.h"
 #include "models/word_level.h"
@@ -53,6 +54,10 @@ void bind_models(nb::module_& module) {
     module.def("pieces_without", without);
     nb::class_<Model>(module, "Model")
         .def("can_produce", &Model::can_produce)
+        .def("avoiding",
+             [](SharedModel self, std::vector<u32> ids, SharedModel spare) -> SharedModel {
+                 return std::make_shared<Avoiding>(self, spare, std::move(ids));
+             })
         .def_static("bpe", make_bpe, "pieces"_a, "merges"_a, "ranks"_a.none(), "bytewise"_a,
                     "byte_fallback"_a, "drop_unknown"_a, "unknown"_a.none(), "fuse_unknown"_a,
                     "prefix"_a, "suffix"_a, "whole_words"_a, "keep_all_merges"_a)

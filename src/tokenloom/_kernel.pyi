@@ -140,6 +140,7 @@ class Pipeline:
 
 class Model:
     def can_produce(self, id: int, /) -> bool: ...
+    def avoiding(self, ids: Sequence[int], spare: Model, /) -> Model: ...
     @staticmethod
     def bpe(
         pieces: Pieces,

@@ -2,8 +2,10 @@
 
 from collections.abc import Collection
 
+import numpy as np
+
 from tokenloom import spec
-from tokenloom._kernel import Model, pieces_without
+from tokenloom._kernel import Model, Pieces, pieces_without
 from tokenloom.compiler.spelling import Spelling
 
 _LONGEST_WORD = 2**31
@@ -14,8 +16,17 @@ def compile_model(
 ) -> Model:
     """No text gives the `hidden` ids, except that unknown text still gives the unknown token."""
     pieces = spelling.of_pieces(model.pieces)
-    if hidden:
-        pieces = pieces_without(pieces, list(hidden))
+    if not hidden:
+        return _model_of(model, pieces, spelling, dropout)
+    ids = list(hidden)
+    without = _model_of(model, pieces_without(pieces, ids), spelling, dropout)
+    if isinstance(model, spec.BPE) and np.isin(model.merges.reshape(-1, 3)[:, :2], ids).any():
+        # Longer tokens are built from a hidden one, and text must still give those.
+        return _model_of(model, pieces, spelling, dropout).avoiding(ids, without)
+    return without
+
+
+def _model_of(model: spec.Model, pieces: Pieces, spelling: Spelling, dropout: bool) -> Model:
     if isinstance(model, spec.Unigram):
         return Model.unigram(
             pieces, model.scores, model.unk_id, model.byte_fallback, model.float32_sums
