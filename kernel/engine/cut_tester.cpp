@@ -1,5 +1,7 @@
 #include "engine/cut_tester.h"
 
+#include "split/added_tokens.h"
+
 namespace tokenloom {
 
 bool Flow::CutTester::read_sample(const Document& document, size_t position, size_t end) {
@@ -87,11 +89,12 @@ void Flow::CutTester::spans(const Text& whole, const Spans& spans) {
     }
 }
 
-// A call may leave a special token as text, so the boundary before one proves nothing.
+// A call may leave a special token or markup as text, so the boundary before one proves nothing.
+// White space is never markup.
 void Flow::CutTester::token(u32, bool special, const Text& taken) {
     if (taken.origins[0] == 1 && !std::exchange(has_right_, true)) {
         was_split_ = true;
-        depends_on_call_ = special;
+        depends_on_call_ = special || past_spaces(taken, 0) < taken.size;
     }
 }
 

@@ -55,19 +55,36 @@ public:
 
     nb::list encode(nb::handle text) const {
         nb::list ids = nb::steal<nb::list>(nb::handle());
-        run_one(text, Detail::kIds,
+        run_one(text, request_for(Detail::kIds),
                 [&](const Output& out) { ids = list_of({out.ids.data(), out.ids.size()}); });
         return ids;
     }
 
+    // The ids, and the bytes of their offsets. `Specials` explains the arguments.
+    nb::tuple encode_guarded(nb::handle text, const nb::bytes& trusted,
+                             std::vector<u32> markup) const {
+        require(trusted.size() == document_of(text).size, "each character needs its trust");
+        std::sort(markup.begin(), markup.end());
+        Request request = request_for(Detail::kOffsets);
+        request.specials.trusted = bytes_of(trusted);
+        request.specials.markup = markup;
+        nb::tuple result;
+        run_one(text, request, [&](const Output& out) {
+            result =
+                nb::make_tuple(list_of({out.ids.data(), out.ids.size()}),
+                               nb::bytes(out.offsets.data(), out.offsets.size() * sizeof(Offset)));
+        });
+        return result;
+    }
+
     size_t count(nb::handle text) const {
         size_t count = 0;
-        run_one(text, Detail::kCount, [&](const Output& out) { count = out.count; });
+        run_one(text, request_for(Detail::kCount), [&](const Output& out) { count = out.count; });
         return count;
     }
 
     nb::tuple encode_batch(const Documents& documents, Detail detail, size_t threads) const {
-        Output out = run(documents.items, detail, threads, true);
+        Output out = run(documents.items, request_for(detail), threads, true);
         const size_t rows = out.row_ends.size();
         const size_t ids = out.ids.size();
         const size_t places = out.offsets.size();
@@ -86,27 +103,26 @@ private:
     }
 
     template <class Use>
-    void run_one(nb::handle text, Detail detail, Use use) const {
+    void run_one(nb::handle text, const Request& request, Use use) const {
         const Document document = document_of(text);
         if (document.size >= kWorthReleasing) {
-            return use(run({&document, 1}, detail, 0, false));
+            return use(run({&document, 1}, request, 0, false));
         }
         try {
-            engine_->encode_one(document, request_for(detail), use);
+            engine_->encode_one(document, request, use);
         } catch (const BadRow& problem) {
             throw BadInput(problem.what() + position_of(problem, document));
         }
     }
 
     // With `threads` 0, as many as the process's default.
-    Output run(std::span<const Document> documents, Detail detail, size_t threads,
+    Output run(std::span<const Document> documents, const Request& request, size_t threads,
                bool names_row) const {
         const size_t useful = Engine::useful_threads(documents);
         if (threads == 0 && useful > 1) {
             threads = nb::cast<size_t>(
                 nb::module_::import_("tokenloom.config").attr("default_threads")());
         }
-        const Request request = request_for(detail);
         Output out;
         try {
             without_gil(
@@ -183,6 +199,7 @@ void bind_engine(nb::module_& module) {
              "engine"_a, "add_special"_a = true, "specials"_a = nb::none(), "dropout"_a = 0.0,
              "seed"_a = 0, "continued"_a = false, "unfinished"_a = false)
         .def("encode", &Call::encode, nb::arg().none())
+        .def("encode_guarded", &Call::encode_guarded)
         .def("count", &Call::count, nb::arg().none())
         .def("encode_batch", &Call::encode_batch);
 }

@@ -13,14 +13,29 @@ u32 back_over_spaces(const Text& text, u32 at, u32 floor) {
     return std::max(at, floor);
 }
 
+// Where the bytes from `at` on stop being as `trusted` says, or else `end`.
+u32 past_trust(const Text& text, u32 at, u32 end, const Specials& specials, bool trusted) {
+    while (at < end && specials.trusts(text.origins[at]) == trusted) {
+        ++at;
+    }
+    return at;
+}
+
+// Normalizers put a space before a token's content, and any text may supply that.
+u32 past_prefix(const Text& text, u32 at, u32 end) {
+    const utf8::Char first = text.char_at(at);
+    const bool is_prefix = (first.code == ' ' || first.code == U'\u2581') && at + first.size < end;
+    return is_prefix ? at + first.size : at;
+}
+
+}  // namespace
+
 u32 past_spaces(const Text& text, u32 at) {
     while (at < text.size && is_white_space(text.char_at(at).code)) {
         at += text.char_at(at).size;
     }
     return at;
 }
-
-}  // namespace
 
 AddedTokens::AddedTokens(const Strings& contents, std::vector<u32> ids, std::vector<u8> flags,
                          std::optional<CodeTable> word)
@@ -46,15 +61,35 @@ bool AddedTokens::stands_alone(const Text& text, u32 begin, u32 end) const {
            (end == text.size || !(*word_)[text.char_at(end).code]);
 }
 
+Trie::Found AddedTokens::match(const Text& text, u32 at, const Specials& specials) const {
+    Trie::Found found = trie_.longest_prefix(text.view().substr(at));
+    while (found.id != kNoId && specials.needs_trust(ids_[found.id], flags_[found.id] & kSpecial)) {
+        const u32 end = at + found.size;
+        const u32 begin = past_prefix(text, at, end);
+        const u32 trusted_end = past_trust(text, begin, end, specials, true);
+        if (trusted_end == end) {
+            break;
+        }
+        if (trusted_end == begin) {
+            found.id = kNoId;
+            found.size = past_trust(text, begin, end, specials, false) - at;
+            return found;
+        }
+        found = trie_.longest_prefix(text.view().substr(at, trusted_end - at));
+    }
+    found.size = found.id == kNoId ? 1 : found.size;
+    return found;
+}
+
 void AddedTokens::run(const Text& text, StageScratch& scratch, WordSink& next) const {
     u32 done = 0;
     u32 spaces_end = 0;  // Remembered, so that tokens within one run of spaces do not rescan it.
     size_t attempts = 0;
     for (u32 at = 0; (at = tier().find(leading_, text.data, at, text.size)) < text.size;) {
         checkpoint_at(attempts++);
-        const Trie::Found found = trie_.longest_prefix(text.view().substr(at));
+        const Trie::Found found = match(text, at, scratch.specials);
         if (found.id == kNoId) {
-            ++at;
+            at += found.size;
             continue;
         }
         u32 begin = at;

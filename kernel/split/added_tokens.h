@@ -10,8 +10,12 @@
 
 namespace tokenloom {
 
+// Where the white space that starts at `at` ends.
+u32 past_spaces(const Text& text, u32 at);
+
 // Takes added tokens out of a text, leftmost and longest first. A match that may not be used is
-// passed over whole, and so hides any token that overlaps it.
+// passed over whole, and so hides any token that overlaps it. Only untrusted text hides no token
+// that lies in trusted text.
 class AddedTokens final : public Stage {
 public:
     enum Flag : u8 { kSpecial = 1, kSingleWord = 2, kLeftStrip = 4, kRightStrip = 8 };
@@ -25,6 +29,8 @@ public:
 
 private:
     bool stands_alone(const Text& text, u32 begin, u32 end) const;
+    // The token that starts at `at`. Where there is none, the size is how far to move on.
+    Trie::Found match(const Text& text, u32 at, const Specials& specials) const;
 
     Trie trie_;
     std::vector<u32> ids_;

@@ -22,7 +22,16 @@ public:
 struct Specials {
     bool all = true;
     std::span<const u32> listed;  // Sorted.
+    // Unless this is empty, it is nonzero for each character of the document that may be part of a
+    // special token or of one in `markup`. It needs origins.
+    std::span<const char> trusted = {};
+    std::span<const u32> markup = {};  // Sorted.
 
+    bool needs_trust(u32 id, bool special) const {
+        return !trusted.empty() &&
+               (special || std::binary_search(markup.begin(), markup.end(), id));
+    }
+    bool trusts(u32 origin) const { return origin < trusted.size() && trusted[origin]; }
     bool allows(u32 id) const {
         return all || std::binary_search(listed.begin(), listed.end(), id);
     }

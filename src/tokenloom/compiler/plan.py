@@ -1,5 +1,6 @@
 """From a Spec to the engines that run it."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from tokenloom import spec
@@ -64,17 +65,20 @@ class Plan:
     def __init__(self, source: Spec) -> None:
         self._spec = source
         self._pipeline, self._spelling = compile_pipeline(source)
-        model = compile_model(source.model, self._spelling)
+        self._model = compile_model(source.model, self._spelling)
         specials = (token.id for token in source.added_tokens if token.special)
-        self._leaking = [id for id in specials if model.can_produce(id)]
-        self._engines = {(False, False): self._engine_for(model)}
+        self._leaking = [id for id in specials if self._model.can_produce(id)]
+        self._engines = {(frozenset[int](), False): self._engine_for(self._model)}
 
-    def engine(self, *, hide_specials: bool = False, dropout: bool = False) -> Engine:
-        """With `hide_specials`, the model itself gives no special id."""
+    def engine(
+        self, *, hide_specials: bool = False, dropout: bool = False, markup: Iterable[int] = ()
+    ) -> Engine:
+        """With `hide_specials`, the model itself gives no special id. Nor does it `markup`."""
         hidden = self._leaking if hide_specials else []
         if hide_specials and dropout:
             hidden = [token.id for token in self._spec.added_tokens if token.special]
-        key = (bool(hidden), dropout)
+        hidden = [*hidden, *filter(self._model.can_produce, markup)]
+        key = (frozenset(hidden), dropout)
         if key not in self._engines:
             model = compile_model(self._spec.model, self._spelling, hidden, dropout)
             self._engines[key] = self._engine_for(model)
