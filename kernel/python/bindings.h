@@ -67,6 +67,8 @@ void bind_stages(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_engine(nb::module_& module);
 void bind_ids(nb::module_& module);
+void bind_arrow_in(nb::module_& module);
+void bind_arrow_out(nb::module_& module);
 void bind_decode(nb::module_& module);
 void bind_inputs(nb::module_& module);
 void bind_training(nb::module_& module);

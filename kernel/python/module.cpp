@@ -114,6 +114,8 @@ NB_MODULE(_kernel, module) {
     bind_models(module);
     bind_engine(module);
     bind_ids(module);
+    bind_arrow_in(module);
+    bind_arrow_out(module);
     bind_decode(module);
     bind_inputs(module);
     bind_training(module);

@@ -1,17 +1,16 @@
 """The ids of many texts, in one flat array."""
 
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom import _kernel
-from tokenloom.errors import InputError, InputTypeError
+from tokenloom.errors import InputError, UnsupportedError
 
-Texts = Iterable[str | bytes] | Any
-"""An iterable of `str` or UTF-8 `bytes`, or an Arrow, pandas or Polars column of strings."""
+_PICKLE_VERSION = 1
 
 
 class Batch:
@@ -67,10 +66,21 @@ class Batch:
     def __repr__(self) -> str:
         return f"<Batch of {len(self):,} rows and {len(self._ids):,} ids>"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Batch, (self._ids, self._starts, self._offsets, self._word_ids)
+    def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
+        """The rows as Arrow's `large_list<uint32>`, sharing this memory. Consumers do any cast."""
+        return _kernel.arrow_rows(self._ids, self._starts)
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        return _PICKLE_VERSION, self._ids, self._starts, self._offsets, self._word_ids
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        version, *arrays = state
+        if version > _PICKLE_VERSION:
+            raise UnsupportedError(f"a pickled Batch of version {version} needs a newer tokenloom")
+        Batch.__init__(self, *arrays)
 
     def tolist(self) -> list[list[int]]:
+        """A list of ids for each row."""
         return _kernel.lists_of(self._ids, self._starts)
 
 
@@ -82,13 +92,3 @@ def _asked_for(array: NDArray[np.int32] | None, name: str) -> NDArray[np.int32]:
 
 class MissingOffsetsError(InputError, AttributeError):
     """Also an AttributeError, so that `hasattr(batch, "offsets")` works."""
-
-
-def documents_of(texts: Texts) -> _kernel.Documents:
-    if isinstance(texts, _kernel.Documents):
-        return texts
-    if isinstance(texts, str | bytes):
-        raise InputTypeError("texts must be several texts, not one; put it in a list")
-    if not hasattr(texts, "__iter__") and not hasattr(texts, "__getitem__"):
-        raise InputTypeError(f"texts must be an iterable of str, not {type(texts).__name__}")
-    return _kernel.Documents(texts)

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from tokenloom import config
 from tokenloom._kernel import Call, Detail
-from tokenloom.batch import Batch, Texts, documents_of
+from tokenloom.batch import Batch
+from tokenloom.columns import Texts, documents_of
 from tokenloom.compiler.plan import Plan, template_ids
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import BPE, Spec
@@ -279,7 +280,7 @@ class Tokenizer:
         return self._vocabulary.get(piece)
 
     def id_to_token(self, id: int) -> str | None:
-        return self._vocabulary.text_of(_as_id(id))
+        return self._vocabulary.text_of(_integer(id, "id"))
 
     @property
     def special_tokens(self) -> Mapping[str, int]:
@@ -307,7 +308,7 @@ class Tokenizer:
         return self._spec.settings.unk_id
 
     def is_eos(self, id: int) -> bool:
-        return _as_id(id) in self.eos_ids
+        return _integer(id, "id") in self.eos_ids
 
     @property
     def add_bos(self) -> bool:
@@ -382,7 +383,7 @@ class Tokenizer:
         self,
         path: str | os.PathLike[str],
         *,
-        format: Literal["json", "tiktoken"] | None = None,
+        format: Literal["huggingface", "tiktoken"] | None = None,
         allow_inexact: bool = False,
     ) -> None:
         """Writes a model folder, a `.json` file or tiktoken ranks.
@@ -459,11 +460,15 @@ class Tokenizer:
             raise InputError(f"parse_special: {error} is not a special token") from None
 
     def _dropout_seed(self, dropout: float, seed: int | None) -> int:
+        if not isinstance(dropout, int | float | np.floating):
+            raise InputTypeError(f"dropout must be a number, not {dropout!r}")
         if not 0 <= dropout <= 1:
             raise InputError(f"dropout must be from 0 to 1, not {dropout!r}")
         if not isinstance(self._spec.model, BPE):
             raise InputError(f"dropout needs BPE, not {type(self._spec.model).__name__}")
-        return int.from_bytes(os.urandom(8), "little") if seed is None else _as_id(seed) % 2**64
+        if seed is None:
+            return int.from_bytes(os.urandom(8), "little")
+        return _integer(seed, "seed") % 2**64
 
     def _fingerprint(self) -> str:
         """The same for tokenizers that are the same, wherever they came from."""
@@ -497,8 +502,8 @@ def thread_count(threads: int | None) -> int:
     return 0 if threads is None else config.checked_count(threads, "threads", lowest=1)
 
 
-def _as_id(value: int) -> int:
+def _integer(value: int, name: str) -> int:
     try:
         return operator.index(value)
     except TypeError:
-        raise InputTypeError(f"expected an integer, not {value!r}") from None
+        raise InputTypeError(f"{name} must be an integer, not {value!r}") from None

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Detail, Documents, emptied, heads_of
-from tokenloom.batch import Texts, documents_of
+from tokenloom.columns import Texts, documents_of
 from tokenloom.errors import InputError, InputTypeError, MissingExtraError
 from tokenloom.inputs.options import Options, Recipe, recipe_for
 from tokenloom.spec import Spec, Template
@@ -139,7 +139,7 @@ class _Encoder:
         with _about("pairs"):
             return first, self.heads(others, None if strategy == "only_first" else budget, least)
 
-    def words(self, sentences: Iterable[Iterable[str]], name: str) -> Encoded:
+    def words(self, sentences: Any, name: str) -> Encoded:
         """Each word is encoded alone, so offsets count from the start of the word."""
         rows = _lists_of_words(sentences, name)
         try:

@@ -1,0 +1,94 @@
+import copy
+import pickle
+import subprocess
+import sys
+import weakref
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import tokenloom
+from tests.support.data import need
+
+ROWS = [[97, 98], [], [195, 169, 33]]
+
+
+def encode(texts=("ab", "", "é!"), **options):
+    return tokenloom.load("bytes").encode_batch(texts, add_special=False, **options)
+
+
+def test_rows_are_views_of_one_array():
+    batch = encode()
+    assert (batch.ids.dtype, batch.starts.dtype) == (np.uint32, np.int64)
+    assert (len(batch), batch.starts.tolist()) == (3, [0, 2, 2, 5])
+    assert batch.tolist() == [row.tolist() for row in batch] == ROWS
+    assert batch[-1].tolist() == batch[np.int64(2)].tolist() == ROWS[2]
+    assert np.shares_memory(batch[2], batch.ids)
+    assert repr(batch) == "<Batch of 3 rows and 5 ids>"
+
+
+@pytest.mark.parametrize("row", [3, -4])
+def test_a_row_that_is_not_there(row):
+    with pytest.raises(IndexError, match=f"no row {row} in a batch of 3"):
+        encode()[row]
+
+
+def test_offsets_have_to_be_asked_for():
+    assert encode(offsets=True).offsets.tolist() == [[0, 1], [1, 2], [0, 1], [0, 1], [1, 2]]
+    assert not hasattr(encode(), "word_ids")
+    with pytest.raises(tokenloom.TokenloomError, match="offsets=True"):
+        _ = encode().offsets
+
+
+def test_pickles_and_copies_keep_everything():
+    batch = encode(offsets=True)
+    stored = pickle.loads(Path(__file__).with_name("batch_v1.bin").read_bytes())
+    for other in (stored, pickle.loads(pickle.dumps(batch)), copy.deepcopy(batch)):
+        assert other.tolist() == ROWS
+        assert other.offsets.tolist() == batch.offsets.tolist()
+        assert other.word_ids.tolist() == batch.word_ids.tolist()
+
+
+def test_a_pickle_from_a_later_version_is_refused():
+    with pytest.raises(tokenloom.TokenloomError, match="version 2 needs a newer tokenloom"):
+        encode().__setstate__((2, "anything"))
+
+
+def test_arrow_shares_the_memory_for_as_long_as_it_needs():
+    pa = need("pyarrow")
+    batch = encode()
+    array, ids = pa.array(batch), weakref.ref(batch.ids)
+    array.validate(full=True)
+    assert array.type == pa.large_list(pa.uint32())
+    assert array.values.buffers()[1].address == batch.ids.ctypes.data
+    assert array.buffers()[1].address == batch.starts.ctypes.data
+    del batch
+    assert (array.to_pylist(), ids() is None) == (ROWS, False)
+    del array
+    assert ids() is None
+
+
+@pytest.mark.parametrize(("texts", "rows"), [([], []), ([""], [[]]), (["ab", "", "é!"], ROWS)])
+def test_a_batch_is_a_column(texts, rows):
+    assert need("pyarrow").table({"ids": encode(texts)})["ids"].to_pylist() == rows
+    assert need("polars").Series(encode(texts)).to_list() == rows
+
+
+def test_rows_beyond_the_ids_are_not_exported():
+    batch = encode()
+    batch.starts[1] = 9
+    with pytest.raises(ValueError, match="do not lie within the ids"):
+        batch.__arrow_c_array__()
+
+
+def test_polars_in_and_out_needs_no_pyarrow():
+    need("polars")
+    script = """
+import sys
+sys.modules["pyarrow"] = None
+import polars, tokenloom
+batch = tokenloom.load("bytes").encode_batch(polars.Series(["ab"]), add_special=False)
+print(polars.Series(batch).to_list())
+"""
+    assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"[[97, 98]]"
