@@ -42,16 +42,18 @@ def html(spans: Iterable[Span]) -> str:
 def styled(spans: Iterable[Span]) -> Text:
     from rich.text import Text
 
-    text = Text(overflow="fold")
+    return Text(overflow="fold").join(styled_apart(spans))
+
+
+def styled_apart(spans: Iterable[Span]) -> Iterator[Text]:
+    """Each span that has any text, on its own."""
+    from rich.text import Text
+
     for span, background in _coloured(spans):
+        text = Text()
         for run, is_mark in _runs(span.text):
             text.append(run, f"{_FAINT_INK if is_mark or span.faint else _INK} on {background}")
-    return text
-
-
-def visible(text: str) -> str:
-    """The text as a span shows it, without colours."""
-    return "".join(run for run, _ in _runs(text))
+        yield text
 
 
 def _element(span: Span, background: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokenloom import display
-from tokenloom.errors import InputTypeError
+from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import WordLevel, WordPiece
 
 if TYPE_CHECKING:
@@ -45,26 +45,26 @@ class Tokens(list[Token]):
         return display.styled(self._shown())
 
     def _shown(self) -> list[display.Span]:
-        spans = spans_of(self._tok, self[:_MOST_SHOWN])
+        spans = self._spans(_MOST_SHOWN)
         if len(self) > _MOST_SHOWN:
             spans.append(display.Span(f"…+{len(self) - _MOST_SHOWN:,}", "more tokens", faint=True))
         return spans
 
+    def _spans(self, most: int | None = None) -> list[display.Span]:
+        """A span for each token. Special tokens are faint."""
+        special = set(self._tok.special_tokens.values())
+        return [
+            display.Span(self._text_of(token), f"{token.id} {token.piece}", token.id in special)
+            for token in self[:most]
+        ]
 
-def spans_of(tok: Tokenizer, tokens: Iterable[Token]) -> list[display.Span]:
-    """A span for each token. Special tokens are faint."""
-    special = set(tok.special_tokens.values())
-    # These models drop spaces, so that the text of a token would show one that it does not hold.
-    as_pieces = isinstance(tok._spec.model, WordPiece | WordLevel)
-
-    def text_of(token: Token) -> str:
-        data = b"" if as_pieces or not token.piece else tok.token_bytes(token.id)
-        return data.decode(errors="surrogateescape") or token.piece
-
-    return [
-        display.Span(text_of(token), f"{token.id} {token.piece}", token.id in special)
-        for token in tokens
-    ]
+    def _text_of(self, token: Token) -> str:
+        if not token.piece:
+            return f"<{token.id}>"
+        # These models drop spaces, so the decoded token would show one that it does not hold.
+        if isinstance(self._tok._spec.model, WordPiece | WordLevel):
+            return token.piece
+        return self._tok.token_bytes(token.id).decode(errors="surrogateescape") or token.piece
 
 
 def tokenize(
@@ -72,8 +72,11 @@ def tokenize(
 ) -> Tokens:
     if not isinstance(text, str | bytes):
         raise InputTypeError(f"text must be str or bytes, not {type(text).__name__}")
-    batch = tok.encode_batch(
-        [text], add_special=add_special, parse_special=parse_special, offsets=True
-    )
+    try:
+        batch = tok.encode_batch(
+            [text], add_special=add_special, parse_special=parse_special, offsets=True
+        )
+    except InputError as error:
+        raise InputError(str(error).removeprefix("texts[0]: ")) from None
     places = zip(batch.ids.tolist(), batch.offsets.tolist(), strict=True)
     return Tokens(tok, (Token(id, tok.id_to_token(id) or "", *span) for id, span in places))

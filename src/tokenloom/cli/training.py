@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tokenloom.cli.terminal import escape, say, write
+from tokenloom.cli.terminal import say
 from tokenloom.errors import AccessError
 
 if TYPE_CHECKING:
@@ -118,8 +118,3 @@ def longest_tokens(tok: Tokenizer, first_id: int = 0) -> str:
     return " ".join(
         repr(text[:_LONGEST_SHOWN]) + "..." * (len(text) > _LONGEST_SHOWN) for text in texts
     )
-
-
-def report(lines: dict[str, str]) -> None:
-    width = max(map(len, lines))
-    write("".join(f"{name:<{width}}  {escape(value)}\n" for name, value in lines.items()))

@@ -3,6 +3,7 @@ from typing import Annotated
 import typer
 
 from tokenloom.cli import options, training
+from tokenloom.cli.results import report
 
 
 def extend(
@@ -41,7 +42,7 @@ def extend(
         )
     new.save(out)
     before, after = sample.bytes_a_token(old), sample.bytes_a_token(new)
-    training.report(
+    report(
         {
             "size": f"{old.vocab_size} tokens before, {new.vocab_size} after",
             "bytes a token": f"{before:.2f} before, {after:.2f} after, on a sample of the text",

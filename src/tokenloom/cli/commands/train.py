@@ -4,6 +4,7 @@ from typing import Annotated
 import typer
 
 from tokenloom.cli import options, training
+from tokenloom.cli.results import report
 
 
 class Kind(str, Enum):
@@ -75,7 +76,7 @@ def train(
             progress=progress,
         )
     tok.save(out)
-    training.report(
+    report(
         {
             "size": f"{tok.vocab_size} tokens",
             "bytes a token": f"{sample.bytes_a_token(tok):.2f} on a sample of the text",

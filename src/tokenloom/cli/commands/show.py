@@ -1,0 +1,112 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import tokenloom
+from tokenloom import display
+from tokenloom.cli import options as shared
+from tokenloom.cli.results import AsJson, write_json, write_styled
+from tokenloom.cli.terminal import write
+from tokenloom.errors import InputError
+from tokenloom.tokens import Tokens
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+_PAGE_START = '<!DOCTYPE html>\n<meta charset="utf-8">\n<title>Tokens</title>\n'
+
+
+def show(
+    tokenizer: shared.TokenizerName,
+    files: shared.Files = None,
+    text: Annotated[
+        str | None, typer.Option("--text", "-t", help="Show this text, and read no file.")
+    ] = None,
+    ids: Annotated[
+        bool, typer.Option("--ids/--no-ids", help="Put each id under its token.")
+    ] = True,
+    html: Annotated[bool, typer.Option("--html", help="Write a web page.")] = False,
+    as_json: AsJson = False,
+    input_format: shared.InputFormat = None,
+    field: shared.Field = None,
+    lines: shared.Lines = False,
+    encoding: shared.Encoding = None,
+    on_error: shared.OnError = shared.ErrorAction.fail,
+    add_special: shared.AddSpecial = True,
+    parse_special: shared.ParseSpecial = True,
+) -> None:
+    """Show the tokens of a text in colour, with their ids.
+
+    For example: tokenloom show openai-community/gpt2 --text "Hello world"
+    """
+    from tokenloom.corpus.documents import Document, iter_documents
+
+    if html and as_json:
+        raise typer.BadParameter("give --html or --json, not both")
+    if files and text is not None:
+        raise typer.BadParameter("give files or --text, not both")
+    inputs = shared.read_options(files, input_format, field, lines, encoding, on_error)
+    documents: Iterable[Document] = (
+        iter_documents(*inputs, shared.report_skipped)
+        if text is None
+        else [Document("--text", 0, text)]
+    )
+    tok = tokenloom.load(tokenizer)
+
+    def tokenize(document: Document) -> Tokens:
+        try:
+            return tok.tokenize(document.text, add_special=add_special, parse_special=parse_special)
+        except InputError as error:
+            raise InputError(f"{document.file}, document {document.number + 1}: {error}") from None
+
+    results = map(tokenize, documents)
+    if as_json:
+        for tokens in results:
+            write_json({"tokens": [token._asdict() for token in tokens]})
+    elif html:
+        _write_page(results)
+    else:
+        _write_coloured(results, ids)
+
+
+def _write_page(results: Iterable[Tokens]) -> None:
+    write(_PAGE_START)
+    for tokens in results:
+        write(f"{display.html(tokens._spans())}\n<p>{_total(tokens)}</p>\n")
+
+
+def _write_coloured(results: Iterable[Tokens], ids: bool) -> None:
+    from rich.console import Console
+    from rich.text import Text
+
+    console = Console()
+    for tokens in results:
+        lines = _over_ids(tokens, console.width) if ids else display.styled(tokens._spans()).split()
+        write_styled(console, lines)
+        write_styled(console, [Text(_total(tokens), "dim")])
+
+
+def _total(tokens: Tokens) -> str:
+    return f"{len(tokens):,} token{'' if len(tokens) == 1 else 's'}"
+
+
+def _over_ids(tokens: Tokens, width: int) -> Iterator[Text]:
+    """Pairs of lines. Tokens stand apart, so that they can be told apart without colour too."""
+    from rich.text import Text
+
+    above, below = Text(), ""
+    line_ended = False
+    for token, cell in zip(tokens, display.styled_apart(tokens._spans()), strict=True):
+        column = max(above.cell_len, len(below)) + bool(below)
+        if below and (line_ended or column + max(cell.cell_len, len(str(token.id))) > width):
+            yield from (above, Text(below, "dim"))
+            above, below, column = Text(), "", 0
+        line_ended = "\n" in cell.plain
+        above.pad_right(column - above.cell_len)
+        above.append_text(Text().join(cell.split()) if line_ended else cell)
+        below = below.ljust(column) + str(token.id)
+    if below:
+        yield from (above, Text(below, "dim"))
