@@ -1,0 +1,92 @@
+"""What `Tokenizer.chat` returns."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from tokenloom import display
+from tokenloom.errors import InputError
+
+if TYPE_CHECKING:
+    from rich.text import Text
+
+    from tokenloom.chat.answers import Stretch
+    from tokenloom.chat.controls import Encoded
+
+
+class Chat:
+    """A conversation as the model sees it.
+
+    A notebook, or `rich.print`, shows what the model learns in colour and the rest in grey.
+    """
+
+    def __init__(self, text: str, encoded: Encoded, find: Callable[[], list[Stretch]]) -> None:
+        self._text = text
+        self._ids, self._offsets = encoded
+        self._find = find
+        self._mask: list[int] | InputError | None = None
+
+    @property
+    def text(self) -> str:
+        """The rendered template. Encoding it again would trust all of it, so use `ids`."""
+        return self._text
+
+    @property
+    def ids(self) -> list[int]:
+        return self._ids
+
+    @property
+    def assistant_mask(self) -> list[int]:
+        """For each id, 1 if the model should learn to write it, else 0.
+
+        It raises `ValueError` where there is no answer, or the answers cannot be found.
+        """
+        if self._mask is None:
+            try:
+                self._mask = self._mask_of(self._find())
+            except InputError as error:
+                self._mask = error
+        if isinstance(self._mask, InputError):
+            raise self._mask
+        return self._mask
+
+    def __repr__(self) -> str:
+        return f"<Chat of {len(self._ids):,} ids>"
+
+    def _repr_html_(self) -> str:
+        return display.html(self._spans())
+
+    def __rich__(self) -> Text:
+        return display.styled(self._spans())
+
+    def __getstate__(self) -> dict[str, Any]:
+        with suppress(InputError):
+            self.assistant_mask  # noqa: B018
+        return {name: value for name, value in vars(self).items() if name != "_find"}
+
+    def _mask_of(self, answers: list[Stretch]) -> list[int]:
+        """A token that lies partly in an answer counts, as the model has to write it."""
+        places = np.array(answers, np.int32)
+        firsts = self._offsets[:, 1].searchsorted(places[:, 0], "right")
+        lasts = self._offsets[:, 0].searchsorted(places[:, 1])
+        mask = bytearray(len(self._ids))
+        for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True):
+            mask[first:last] = b"\1" * (last - first)
+        return list(mask)
+
+    def _spans(self) -> list[display.Span]:
+        mask = [0] * len(self._ids)
+        with suppress(InputError):
+            mask = self.assistant_mask
+        # Each character is shown once, also where tokens share it or leave it out.
+        ends = [*np.maximum.accumulate(self._offsets[:-1, 1]).tolist(), len(self._text)]
+        return [
+            display.Span(
+                self._text[start:end], f"{id}, {'learnt' if learnt else 'masked'}", not learnt
+            )
+            for id, learnt, start, end in zip(self._ids, mask, [0, *ends], ends, strict=False)
+        ]
