@@ -16,6 +16,8 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Batch",
+    "Chat",
+    "Chunk",
     "Token",
     "Tokenizer",
     "TokenloomError",
@@ -28,6 +30,8 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
+    from tokenloom.chat import Chat
+    from tokenloom.chunking import Chunk
     from tokenloom.corpus.packed import open_packed
     from tokenloom.corpus.packing import pack
     from tokenloom.tokens import Token
@@ -35,6 +39,8 @@ if TYPE_CHECKING:
 else:
     # Most programs use none of these, and should not wait for their imports.
     _LATE = {
+        "Chat": "chat",
+        "Chunk": "chunking",
         "Token": "tokens",
         "open_packed": "corpus.packed",
         "pack": "corpus.packing",

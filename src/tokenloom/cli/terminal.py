@@ -15,6 +15,11 @@ def escape(text: str, *, keep_lines: bool = False) -> str:
     return unsafe.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
+def escape_json(line: str) -> str:
+    """JSON with the same value, in which controls are escaped."""
+    return _UNSAFE_IN_LINE.sub(lambda found: f"\\u{ord(found[0]):04x}", line)
+
+
 def say(message: str) -> None:
     """A message for the user, on standard error."""
     print(escape(message, keep_lines=True), file=sys.stderr, flush=True)

@@ -8,7 +8,7 @@ import typer
 
 import tokenloom
 from tokenloom.cli import options as shared
-from tokenloom.cli.terminal import escape, write
+from tokenloom.cli.terminal import escape, escape_json, write
 
 
 class Output(str, Enum):
@@ -64,7 +64,7 @@ def _laid_out(stretches: Iterable[tuple[str, bool, bool]], output: Output) -> It
     for text, first, last in stretches:
         ending = text[-1:] or ("" if first else ending)
         if output is Output.jsonl:
-            quoted = json.dumps(text, ensure_ascii=False)[1:-1]
+            quoted = escape_json(json.dumps(text, ensure_ascii=False)[1:-1])
             yield ('{"text": "' if first else "") + quoted + ('"}\n' if last else "")
         elif output is Output.lines and last and ending != "\n":
             yield text + "\n"

@@ -1,0 +1,199 @@
+"""Cuts text into parts that fit a number of tokens.
+
+A part's tokens differ from those that it has within the whole text. So the offsets of one encoding
+only suggest where to cut, and each part is then counted alone.
+"""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from tokenloom.config import checked_count
+from tokenloom.errors import InputError, InputTypeError
+
+if TYPE_CHECKING:
+    from tokenloom.tokenizer import Side, Tokenizer
+
+# The ends of a paragraph, a sentence, a line and a word. A line end stays with the text before it,
+# and a space goes with the word after it, as in most vocabularies. Each pattern needs to see one
+# more character.
+_BREAKS = (
+    r"\n[ \t\r]*\n(?=.)",
+    r"""[.!?…。！？।؟]["'’”»)\]」』）]{0,3}"""
+    r"(?:\r?\n(?=.)|(?= )|(?<=[。！？」』）])(?=[^\s。！？」』）’”]))",
+    r"\n(?=.)",
+    r"\S(?=\s)",
+)
+_NEXT_AND_LAST = [(re.compile(f"(?s){end}"), re.compile(f"(?s).*{end}")) for end in _BREAKS]
+_WORD_START = re.compile(r"(?<=\S) |(?<=\n)")
+_JOINED = re.compile("\r\n|\u200d.|.[\u200d\U0001f3fb-\U0001f3ff]", re.DOTALL)
+_LONGEST_CLUSTER = 32
+_CHARACTERS_PER_TOKEN = 6
+"""More than most text has."""
+
+
+class Chunk(NamedTuple):
+    """`text` is the whole text's `[start:end]`. `count` includes tokens such as BOS."""
+
+    text: str
+    start: int
+    end: int
+    count: int  # type: ignore[assignment]
+
+
+def chunk(tok: Tokenizer, text: str, max_tokens: int, *, overlap: int) -> list[Chunk]:
+    limit = _Limit(tok, text, max_tokens)
+    overlap = checked_count(overlap, "overlap", lowest=0)
+    if overlap and overlap >= limit.room:
+        raise InputError(
+            f"overlap must be less than the {limit.room} tokens of text that a chunk holds, "
+            f"not {overlap}"
+        )
+    if len(text) <= _CHARACTERS_PER_TOKEN * limit.room:
+        count = limit.count(text)
+        if count <= limit.max_tokens:
+            return [Chunk(text, 0, len(text), count)] if text else []
+    return list(_Cutter(tok, text, limit).chunks(overlap))
+
+
+def truncate(tok: Tokenizer, text: str, max_tokens: int, *, side: Side) -> str:
+    limit = _Limit(tok, text, max_tokens)
+    if side not in ("left", "right"):
+        raise InputError(f"side must be 'left' or 'right', not {side!r}")
+    # Only the end that is kept gets encoded, with a margin for the tokens that its edge changes.
+    size = _CHARACTERS_PER_TOKEN * (limit.room + 64)
+    while True:
+        kept = text[:size] if side == "right" else text[-size:]
+        count = limit.count(kept)
+        if size >= len(text) or count > limit.max_tokens + 32:
+            break
+        size *= 4
+    if count <= limit.max_tokens:
+        return text
+    parts = _prefixes if side == "right" else _suffixes
+    candidates = parts(kept, *_token_places(tok, kept), limit.room)
+    return next((part for part in candidates if limit.count(part) <= limit.max_tokens), "")
+
+
+def _prefixes(text: str, starts: memoryview, ends: memoryview, most: int) -> Iterator[str]:
+    for tokens in range(most, 0, -1):
+        yield text[: min(ends[tokens - 1], starts[tokens])]
+
+
+def _suffixes(text: str, starts: memoryview, ends: memoryview, most: int) -> Iterator[str]:
+    for tokens in range(most, 0, -1):
+        suffix = text[max(starts[-tokens], ends[-tokens - 1]) :]
+        yield suffix
+        yield suffix.removeprefix(" ")  # Some tokenizers add a space of their own.
+
+
+def _token_places(tok: Tokenizer, text: str) -> tuple[memoryview, memoryview]:
+    """Where each token starts, and where it ends. Views are quicker to index than arrays."""
+    batch = tok.encode_batch([text], add_special=False, parse_special=False, offsets=True)
+    return batch.offsets[:, 0].data, batch.offsets[:, 1].data
+
+
+class _Limit:
+    def __init__(self, tok: Tokenizer, text: str, max_tokens: int) -> None:
+        if not isinstance(text, str):
+            raise InputTypeError(f"text must be a str, not {type(text).__name__}")
+        self.max_tokens = checked_count(max_tokens, "max_tokens", lowest=0)
+        self.count = tok._call(add_special=True, parse_special=False).count
+        self.added = self.count("")
+        self.room = self.max_tokens - self.added
+        if self.room < 0:
+            raise InputError(
+                f"max_tokens={max_tokens} is less than the {self.added} that the tokenizer adds "
+                "to every text"
+            )
+
+
+class _Cutter:
+    def __init__(self, tok: Tokenizer, text: str, limit: _Limit) -> None:
+        self._text = text
+        self._limit = limit
+        self._starts, self._ends = _token_places(tok, text)
+
+    def chunks(self, overlap: int) -> Iterator[Chunk]:
+        start = done = 0
+        while done < len(self._text):
+            # The overlap gives way where it leaves no room for the next character.
+            found = self._fit(start, done) or self._fit(done, done) or self._smallest(done)
+            yield found
+            done = found.end
+            start = self._shared_from(found, overlap) if overlap else done
+
+    def _fit(self, start: int, done: int) -> Chunk | None:
+        """A chunk from `start` that ends past `done`."""
+        room = self._limit.room
+        furthest = max(self._reach(start, room), done + 1)
+        while furthest > done:
+            end = self._best_end(done, furthest)
+            part = self._text[start:end]
+            count = self._limit.count(part)
+            if count <= self._limit.max_tokens:
+                return Chunk(part, start, end, count)
+            room -= count - self._limit.max_tokens
+            reach = self._reach(start, room)
+            furthest = min(reach, end - 1) if reach > done else (done + end) // 2
+        return None
+
+    def _smallest(self, start: int) -> Chunk:
+        """A character that does not fit alone may still fit as the start of a longer token."""
+        for end in range(start + 2, min(start + _LONGEST_CLUSTER, len(self._text)) + 1):
+            count = self._limit.count(self._text[start:end])
+            if count <= self._limit.max_tokens:
+                return Chunk(self._text[start:end], start, end, count)
+        char = self._text[start]
+        raise InputError(
+            f"max_tokens={self._limit.max_tokens} is too small for the character {char!r} at "
+            f"position {start}, which needs {self._limit.count(char)}"
+        )
+
+    def _reach(self, start: int, room: int) -> int:
+        """About where `room` tokens from `start` end."""
+        index = bisect_right(self._ends, start) + max(room, 0)
+        return self._starts[index] if index < len(self._starts) else len(self._text)
+
+    def _best_end(self, floor: int, furthest: int) -> int:
+        """The last break of the best kind.
+
+        One that leaves the chunk under half full is taken only if that keeps what follows whole.
+        """
+        text = self._text
+        if furthest == len(text):
+            return furthest
+        middle = (floor + furthest) // 2
+        for following, last in _NEXT_AND_LAST:
+            if found := last.match(text, floor, furthest + 1):
+                floor = found.end()
+                if floor >= middle:
+                    return floor
+                reach = self._reach(floor, self._limit.room)
+                if reach == len(text) or following.search(text, floor, reach + 1):
+                    return floor
+        ends = range(furthest, max(floor, furthest - _LONGEST_CLUSTER), -1)
+        return next((end for end in ends if not _within_cluster(text, end)), furthest)
+
+    def _shared_from(self, last: Chunk, overlap: int) -> int:
+        """Where the next chunk starts: with a word if possible, and always after `last` does."""
+        index = bisect_right(self._ends, last.end) - overlap
+        start = max(self._starts[index] if index > 0 else 0, last.start + 1)
+        while start < last.end:
+            word = _WORD_START.search(self._text, start, last.end)
+            if word and word.start() < last.end:
+                start = word.start()
+            shared = self._limit.count(self._text[start : last.end]) - self._limit.added
+            if shared <= overlap and not _within_cluster(self._text, start):
+                return start
+            start = max(self._reach(start, shared - overlap), start + 1)
+        return last.end
+
+
+def _within_cluster(text: str, at: int) -> bool:
+    """Whether a cut would part an accent from its letter, an emoji sequence, or CR from LF."""
+    return unicodedata.category(text[at])[0] == "M" or bool(_JOINED.match(text, at - 1))
