@@ -15,7 +15,8 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.harness import Job, best_of, install_folder, markdown_table, timed
-from benchmarks.inputs import CORPORA, MODELS, model_file, read_documents, sample_file, size_of
+from benchmarks.inputs import MODELS, model_file, read_documents, sample_file, size_of
+from benchmarks.jobs import make_parser, values_of
 
 DATATROVE = "datatrove==0.10.1"
 DATATROVE_JSON = "orjson==3.13.0"
@@ -83,31 +84,21 @@ def compare(model: str, corpus: str, cores: int, given: argparse.Namespace) -> l
         "check": Job(packing, {**ours, "corpus": small}, cores),
     }
     outcomes = best_of(jobs, given.repeats, again=lambda name, _: name != "check")
-    for name, outcome in outcomes.items():
-        if outcome.failure:
-            sys.exit(f"{name}, {model}, {corpus}: {outcome.failure}")
+    values = values_of(outcomes, f"{model}, {corpus}")
     for pair in (("pack", "memory"), ("check", "datatrove")):
-        counts = {name: outcomes[name].values["tokens"] for name in pair}
+        counts = {name: values[name]["tokens"] for name in pair}
         if len(set(counts.values())) > 1:
             sys.exit(f"{model}, {corpus}: the token counts differ: {counts}")
-    pack, memory = (megabytes / outcomes[name].values["seconds"] for name in ("pack", "memory"))
-    peer = small_megabytes / outcomes["datatrove"].values["seconds"]
+    pack, memory = (megabytes / values[name]["seconds"] for name in ("pack", "memory"))
+    peer = small_megabytes / values["datatrove"]["seconds"]
     return [model, corpus, cores, pack, memory, f"{pack / memory:.0%}", peer, pack / peer]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        prog="python -m benchmarks.pack",
-        description=__doc__,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    parser = make_parser("pack", __doc__, MODELS, ["gpt2", "qwen3"], megabytes=64)
     add = parser.add_argument
-    add("--models", nargs="+", choices=MODELS, default=["gpt2", "qwen3"])
-    add("--corpora", nargs="+", choices=CORPORA, default=["english"])
     add("--cores", nargs="+", type=int, default=[1, 2])
-    add("--repeats", type=int, default=3, help="keep the best of so many runs (3)")
-    add("--megabytes", type=float, default=64, help="the most to take of each corpus (64)")
-    add("--datatrove-megabytes", type=float, default=8, help="the same, for datatrove (8)")
+    add("--datatrove-megabytes", type=float, default=8, help="of each, for datatrove (8)")
     given = parser.parse_args()
     cases = itertools.product(given.models, given.corpora, given.cores)
     print(markdown_table(HEADER, [compare(*case, given) for case in cases]))
