@@ -31,6 +31,8 @@ class Options(NamedTuple):
     pad_to_multiple_of: int | None = None
     pad_id: int | None = None
     is_split_into_words: bool = False
+    padded_length: int | None = None
+    """What "max_length" pads to, if not to the length that rows are truncated to."""
 
 
 class Recipe(NamedTuple):
@@ -100,8 +102,11 @@ def _padding(options: Options) -> Padding | None:
     if not options.padding:
         return None
     multiple, id = options.pad_to_multiple_of, options.pad_id
+    length = None
+    if options.padding == "max_length":
+        length = options.padded_length or _max_length(options, 'padding="max_length"')
     return Padding(
-        _max_length(options, 'padding="max_length"') if options.padding == "max_length" else None,
+        length,
         1 if multiple is None else checked_count(multiple, "pad_to_multiple_of", lowest=1),
         options.padding_side == "left",
         None if id is None else checked_count(id, "pad_id", lowest=-(2**31)),

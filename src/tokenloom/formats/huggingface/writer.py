@@ -22,21 +22,28 @@ from tokenloom.spec import BPE, AddedToken, Spec, Unigram
 def write(spec: Spec, *, allow_inexact: bool = False) -> str:
     """Refuses, unless `allow_inexact`, where tokenizers could give other ids than `spec` does."""
     spec, doubts = translate(spec)
-    normalizers, pre_tokenizers, decoders = spec.normalizers, spec.pre_tokenizers, spec.decoders
     file = {
         "version": "1.0",
         "truncation": None,
         "padding": None,
         "added_tokens": [_write_added(token) for token in spec.added_tokens],
-        "normalizer": write_stages(normalizers, NORMALIZERS) if normalizers else None,
-        "pre_tokenizer": write_stages(pre_tokenizers, PRE_TOKENIZERS) if pre_tokenizers else None,
-        "post_processor": write_template(spec.template, Vocabulary(spec)),
-        "decoder": None if decoders is None else write_stages(decoders, DECODERS),
+        **write_pipeline(spec),
         "model": _write_model(spec, doubts),
     }
     if doubts and not allow_inexact:
         raise inexact("a tokenizer.json", doubts)
     return msgspec.json.format(msgspec.json.encode(file), indent=2).decode()
+
+
+def write_pipeline(spec: Spec) -> Json:
+    """The stages around the model, of a Spec that has been translated."""
+    normalizers, pre_tokenizers, decoders = spec.normalizers, spec.pre_tokenizers, spec.decoders
+    return {
+        "normalizer": write_stages(normalizers, NORMALIZERS) if normalizers else None,
+        "pre_tokenizer": write_stages(pre_tokenizers, PRE_TOKENIZERS) if pre_tokenizers else None,
+        "post_processor": write_template(spec.template, Vocabulary(spec)),
+        "decoder": None if decoders is None else write_stages(decoders, DECODERS),
+    }
 
 
 def _write_added(token: AddedToken) -> Json:

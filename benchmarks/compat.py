@@ -1,0 +1,123 @@
+"""Measures each stand-in beside the library that it stands in for, on one core.
+
+    python -m benchmarks.compat
+    python -m benchmarks.compat --cases tiktoken spacy --repeats 5
+
+Use a quiet machine. Every run is a first pass over English text in a fresh process, timed from a
+loaded tokenizer. Both sides must give the same ids.
+"""
+
+import argparse
+import hashlib
+import importlib
+import os
+import shutil
+import sys
+import zlib
+from functools import partial
+
+from benchmarks.harness import Job, best_of, markdown_table, timed
+from benchmarks.inputs import data_file, read_documents, sample_file, work_folder
+
+HEADER = ["Case", "Model", "Original, ms", "Stand-in, ms", "Times"]
+BATCH_SIZE = 256
+MAX_LENGTH = 512
+SHORT_STRINGS = 10_000
+SHORT_LENGTH = 60
+
+
+def _library(name, ours):
+    return importlib.import_module(f"tokenloom.compat.{name}" if ours else name)
+
+
+def _auto_tokenizer(model, ours):
+    tok = _library("transformers", ours).AutoTokenizer.from_pretrained(data_file(f"hub/{model}"))
+    tok.pad_token = tok.pad_token or tok.eos_token
+    return tok
+
+
+def _measured(encode, inputs, ids_of):
+    """The first input is the warm-up. `ids_of` gives the lists of ids in one result."""
+    encode(inputs[0])
+    seconds, results = timed(lambda: [encode(item) for item in inputs[1:]])
+    return {"seconds": seconds, "ids": zlib.crc32(repr(list(map(ids_of, results))).encode())}
+
+
+def padded_tensors(model, sample, ours):
+    options = {"padding": True, "truncation": True, "max_length": MAX_LENGTH}
+    encode = partial(_auto_tokenizer(model, ours), **options, return_tensors="pt")
+    texts = read_documents(sample)
+    batches = [texts[start : start + BATCH_SIZE] for start in range(0, len(texts), BATCH_SIZE)]
+    return _measured(encode, [["Hello", "a b"], *batches], lambda out: out["input_ids"].tolist())
+
+
+def short_strings(model, sample, ours):
+    tok = _auto_tokenizer(model, ours)
+    lines = (line for text in read_documents(sample) for line in text.splitlines())
+    texts = [line[:SHORT_LENGTH] for line in lines if len(line) >= SHORT_LENGTH][:SHORT_STRINGS]
+    return _measured(lambda text: tok(text)["input_ids"], ["Hello", *texts], list)
+
+
+def documents(model, sample, ours):
+    from tokenloom.formats.encodings import known_encodings
+
+    os.environ["TIKTOKEN_CACHE_DIR"] = str(work_folder())
+    key = hashlib.sha1(known_encodings()[model].address.encode()).hexdigest()
+    shutil.copyfile(data_file(f"native/{model}.tiktoken"), work_folder() / key)
+    encoding = _library("tiktoken", ours).get_encoding(model)
+    return _measured(encoding.encode, ["Hello", *read_documents(sample)], list)
+
+
+def spacy_documents(model, sample, ours):
+    import spacy
+
+    name = "tokenloom.compat.spacy" if ours else "spacy_curated_transformers.tokenization"
+    library, folder = importlib.import_module(name), data_file(f"hub/{model}")
+    load = library.build_byte_bpe_encoder_loader_v1(
+        vocab_path=folder / "vocab.json", merges_path=folder / "merges.txt"
+    )
+    encoder = load(library.build_byte_bpe_encoder_v1())
+    first, *docs = spacy.blank("en").pipe(["Hello", *read_documents(sample)])
+    return _measured(
+        encoder.predict, [[first], docs], lambda rows: [row.dataXd.tolist() for row in rows]
+    )
+
+
+CASES = {
+    "tensors": ("transformers, batches to padded tensors", padded_tensors, ("gpt2", "bert")),
+    "short": ("transformers, one short string a call", short_strings, ("gpt2", "bert")),
+    "tiktoken": ("tiktoken, documents", documents, ("cl100k_base", "o200k_base")),
+    "spacy": ("spaCy's byte-BPE encoder", spacy_documents, ("roberta",)),
+}
+
+
+def compare(case: str, model: str, given: argparse.Namespace) -> list[object]:
+    title, measure, _ = CASES[case]
+    arguments = {"model": model, "sample": str(sample_file("english", given.megabytes))}
+    jobs = {ours: Job(measure, {**arguments, "ours": ours}) for ours in (False, True)}
+    original, ours = best_of(jobs, given.repeats).values()
+    if failure := original.failure or ours.failure:
+        sys.exit(f"{case}, {model}: {failure}")
+    if original.values["ids"] != ours.values["ids"]:
+        sys.exit(f"{case}, {model}: the ids differ")
+    before, after = original.values["seconds"], ours.values["seconds"]
+    return [title, model, before * 1000, after * 1000, before / after]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        prog="python -m benchmarks.compat",
+        description=__doc__,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    add = parser.add_argument
+    add("--cases", nargs="+", choices=CASES, default=list(CASES))
+    add("--repeats", type=int, default=3, help="keep the best of so many runs (3)")
+    add("--megabytes", type=float, default=8, help="how much text to take (8)")
+    given = parser.parse_args()
+    rows = [compare(case, model, given) for case in given.cases for model in CASES[case][2]]
+    print(markdown_table(HEADER, rows))
+
+
+if __name__ == "__main__":
+    main()

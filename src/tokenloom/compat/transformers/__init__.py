@@ -1,0 +1,11 @@
+"""Tokenizers that transformers takes for its own."""
+
+from tokenloom.compat._extras import needing
+
+with needing("transformers"):
+    from transformers import TokenizersBackend  # noqa: F401
+
+from tokenloom.compat.transformers._loading import AutoTokenizer, wrap
+from tokenloom.compat.transformers._quantum import NeuralQuantumTokenizer
+
+__all__ = ["AutoTokenizer", "NeuralQuantumTokenizer", "wrap"]

@@ -1,0 +1,150 @@
+"""From the arguments of a transformers tokenizer's call to its result."""
+
+from contextlib import suppress
+from functools import cache
+from itertools import compress
+from typing import Any
+
+from transformers import BatchEncoding
+from transformers.tokenization_utils_base import TruncationStrategy
+from transformers.utils.generic import PaddingStrategy
+
+from tokenloom.compat.transformers._request import SAMPLES, Encodings, Request, texts_and_pairs
+from tokenloom.errors import InputError, InputTypeError
+from tokenloom.inputs import Options
+
+Arguments = dict[str, Any]
+"""The keyword arguments of `_encode_plus`."""
+
+_FIELDS = ("input_ids", "token_type_ids", "attention_mask", "special_tokens_mask", "offset_mapping")
+_ARRAYS = {"np": "np", "pt": "torch"}
+_SHORT = 2048
+"""A text with fewer characters is encoded whole sooner than the kernel is asked to truncate it."""
+_TRUNCATIONS = {
+    strategy: strategy.value for strategy in TruncationStrategy if strategy != "do_not_truncate"
+}
+_PADDINGS = {strategy: strategy.value for strategy in PaddingStrategy if strategy != "do_not_pad"}
+
+
+def encode(tok: Any, text: Any, pair: Any, arguments: Arguments) -> Any:
+    """What `TokenizersBackend._encode_plus` returns."""
+    options = _options(tok, arguments)
+    texts, pairs, batched = _as_batch(text, pair, options.is_split_into_words)
+    split = arguments.get("split_special_tokens")
+    request = Request(
+        tok._tokenizer._pipeline.tokenizer,
+        texts,
+        pairs,
+        options,
+        not (tok.split_special_tokens if split is None else split),
+        *((tok.pad_token, tok.pad_token_type_id) if options.padding else ()),
+    )
+    tensors = arguments.get("return_tensors")
+    columns, is_converted = _columns(request, tensors)
+    rows = columns["input_ids"]
+    if options.max_length is None and len(rows):
+        longest = rows[0] if is_converted or not batched else max(rows, key=len)
+        tok._eventual_warn_about_too_long_sequence(longest, None, arguments.get("verbose", True))
+    if not batched and tensors is None and not options.overflow:
+        columns = {name: column[0] for name, column in columns.items()}
+    if arguments.get("return_length"):
+        columns["length"], is_converted = [len(row) for row in rows], False
+        if options.overflow:
+            columns[SAMPLES] = columns.pop(SAMPLES)  # transformers lists it last.
+    result = _batch_encoding(columns, Encodings(request, len(rows)), 1 if pairs is None else 2)
+    return result if is_converted or tensors is None else result.convert_to_tensors(tensors)
+
+
+def _options(tok: Any, arguments: Arguments) -> Options:
+    given: Any = arguments.get
+    names = tok.model_input_names
+    typed, masked = given("return_token_type_ids"), given("return_attention_mask")
+    fields = _fields(
+        "token_type_ids" in names if typed is None else typed,
+        "attention_mask" in names if masked is None else masked,
+        given("return_special_tokens_mask"),
+        given("return_offsets_mapping"),
+    )
+    padding = _PADDINGS.get(given("padding_strategy"))
+    return Options(
+        fields=fields,
+        add_special=given("add_special_tokens", True),
+        max_length=given("max_length"),
+        truncation=_TRUNCATIONS.get(given("truncation_strategy")),
+        truncation_side=tok.truncation_side,
+        overflow=given("return_overflowing_tokens", False),
+        stride=given("stride", 0),
+        padding=padding,
+        padding_side=given("padding_side") or tok.padding_side,
+        pad_to_multiple_of=given("pad_to_multiple_of") or None,
+        pad_id=tok.pad_token_id if padding else None,
+        is_split_into_words=given("is_split_into_words", False),
+    )
+
+
+@cache
+def _fields(*wanted: object) -> tuple[str, ...]:
+    return tuple(compress(_FIELDS, (True, *wanted)))
+
+
+def _as_batch(text: Any, pair: Any, words: bool) -> tuple[Any, Any, bool]:
+    """Texts, their pairs, and whether the caller gave a batch."""
+    if pair is None and not words and isinstance(text, str):
+        return (text,), None, False
+    for name, given in (("text", text), ("text_pair", "" if pair is None else pair)):
+        if not _is_text(given):
+            raise InputError(
+                f"{name} must be a str, a list of str or a list of lists of str, not {given!r:.60}"
+            )
+    if isinstance(text, str) or (words and not (text and isinstance(text[0], list | tuple))):
+        return *texts_and_pairs([text], [pair] if pair else None, words), False
+    if isinstance(pair, str):
+        raise InputTypeError("text is a batch, so text_pair must be a list, not a str")
+    return *texts_and_pairs(text, pair, words), True
+
+
+def _is_text(given: Any) -> bool:
+    """Like transformers, this looks only at the first item."""
+    if isinstance(given, list | tuple):
+        return not given or _is_text(given[0])
+    return isinstance(given, str)
+
+
+def _columns(request: Request, tensors: Any) -> tuple[dict[str, Any], bool]:
+    """The result's fields, and whether they are the tensors that were asked for, or else lists."""
+    if tensors in _ARRAYS and not request.pad_type_id:
+        # Rows of unequal length are left to transformers, which makes NumPy arrays of objects.
+        with suppress(InputError):
+            return request.columns(request.options._replace(tensors=_ARRAYS[tensors])), True
+    return _single_row(request) or request.columns(request.options), False
+
+
+def _single_row(request: Request) -> dict[str, Any] | None:
+    """The columns for one text, if they hold nothing but what `encode` gives."""
+    tokenizer, texts, pairs, options, parse_special = request[:5]
+    arranged = options.padding or options.overflow or options.is_split_into_words
+    if len(texts) != 1 or pairs or arranged or (options.truncation and len(texts[0]) > _SHORT):
+        return None
+    ids = tokenizer.encode(texts[0], add_special=options.add_special, parse_special=parse_special)
+    if options.truncation and len(ids) > (options.max_length or 0):
+        return None
+    columns = {"input_ids": [ids]}
+    for name in options.fields[1:]:
+        if name == "attention_mask":
+            columns[name] = [[1] * len(ids)]
+        elif name == "token_type_ids" and not _is_typed(tokenizer._spec.template.single):
+            columns[name] = [[0] * len(ids)]
+        else:
+            return None
+    return columns
+
+
+def _is_typed(slots: Any) -> bool:
+    return any([slot.type_id for slot in slots])  # noqa: C419 (a generator is slower)
+
+
+def _batch_encoding(columns: dict[str, Any], encodings: Encodings, texts: int) -> Any:
+    """Filled directly, since its constructor takes longer than encoding a sentence does."""
+    result: Any = BatchEncoding.__new__(BatchEncoding)
+    result.data, result._encodings, result._n_sequences = columns, encodings, texts
+    return result

@@ -1,0 +1,76 @@
+"""Tokenizers for transformers, from a model's files or from a `Tokenizer`."""
+
+import os
+import warnings
+from typing import Any
+
+import transformers
+
+from tokenloom.compat.transformers._adapter import adapt, adapted_class
+from tokenloom.compat.transformers._backend import Backend
+from tokenloom.compat.transformers._pipeline import Pipeline, shell_for
+from tokenloom.compiler.plan import template_ids
+from tokenloom.errors import InputTypeError, UnsupportedError
+from tokenloom.tokenizer import Tokenizer
+
+
+class AutoTokenizer:
+    """Stands in for `transformers.AutoTokenizer`."""
+
+    @classmethod
+    def from_pretrained(
+        cls, pretrained_model_name_or_path: str | os.PathLike[str], *inputs: Any, **kwargs: Any
+    ) -> Any:
+        """An instance of the class that transformers would give, with the same results.
+
+        Where tokenloom cannot run that tokenizer exactly, it warns and returns the stock one.
+        """
+        load: Any = transformers.AutoTokenizer.from_pretrained
+        stock = load(pretrained_model_name_or_path, *inputs, **kwargs)
+        try:
+            return adapt(stock)
+        except UnsupportedError as error:
+            warnings.warn(f"{error}; using transformers' own tokenizer", stacklevel=2)
+            return stock
+
+
+def wrap(tok: Tokenizer, *, allow_inexact: bool = False, **kwargs: Any) -> Any:
+    """A transformers tokenizer that gives the ids of `tok`.
+
+    Args:
+        allow_inexact: Lets `save_pretrained` write a `tokenizer.json` that could give other ids.
+        kwargs: For transformers, such as `pad_token` or `model_max_length`.
+    """
+    if not isinstance(tok, Tokenizer):
+        raise InputTypeError(f"wrap takes a tokenloom.Tokenizer, not {type(tok).__name__}")
+    pipeline = Pipeline(tok._spec, shell_for(tok._spec), tok)
+    wrapped = adapted_class(transformers.TokenizersBackend)(
+        tokenizer_object=Backend(pipeline, allow_inexact=allow_inexact), **_settings(tok) | kwargs
+    )
+    # The constructor would make added tokens of these, and so could change the ids of some texts.
+    for role, id in _roles(tok).items():
+        if id is not None and f"{role}_token" not in kwargs:
+            setattr(wrapped, f"{role}_token", tok.id_to_token(id))
+    return wrapped
+
+
+def _settings(tok: Tokenizer) -> dict[str, Any]:
+    settings = tok._spec.settings
+    templates = dict(settings.chat_templates)
+    return {
+        "model_input_names": list(tok._usual_fields),
+        "model_max_length": settings.model_max_length,
+        "padding_side": settings.padding_side,
+        "truncation_side": settings.truncation_side,
+        "chat_template": templates["default"] if [*templates] == ["default"] else templates or None,
+    }
+
+
+def _roles(tok: Tokenizer) -> dict[str, int | None]:
+    special = tok.special_tokens
+    roles = {"bos": tok.bos_id, "eos": tok.eos_id, "pad": tok.pad_id, "unk": tok.unk_id}
+    roles["mask"] = special.get("[MASK]", special.get("<mask>"))
+    match template_ids(tok._spec.template):
+        case [first], [last]:
+            roles |= {"cls": first, "sep": last}
+    return roles

@@ -1,0 +1,151 @@
+"""One call's texts and options, and its encodings, which are worked out only if they are read."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import msgspec
+import tokenizers
+
+from tokenloom.errors import InputTypeError
+from tokenloom.inputs import Options, arrange
+from tokenloom.spec import Unigram
+from tokenloom.tokenizer import Tokenizer
+
+SAMPLES = "overflow_to_sample_mapping"
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_IN_ENCODING = {
+    "input_ids": "ids",
+    "token_type_ids": "type_ids",
+    "attention_mask": "attention_mask",
+    "special_tokens_mask": "special_tokens_mask",
+    "offset_mapping": "offsets",
+    "word_ids": "words",
+}
+
+
+class Request(NamedTuple):
+    tokenizer: Tokenizer
+    texts: Sequence[Any]
+    pairs: Sequence[Any] | None
+    options: Options
+    parse_special: bool
+    pad_token: str | None = None
+    pad_type_id: int = 0
+    """Any but 0 needs `options.tensors` to be "list"."""
+
+    def columns(self, options: Options) -> dict[str, Any]:
+        given = (self.tokenizer, self.texts, self.pairs)
+        columns = arrange(*given, options, self.parse_special)
+        if self.pad_type_id and "token_type_ids" in columns:
+            masking = options._replace(fields=("attention_mask",))
+            masks = arrange(*given, masking, self.parse_special)["attention_mask"]
+            columns["token_type_ids"] = [
+                [id if kept else self.pad_type_id for id, kept in zip(*rows, strict=True)]
+                for rows in zip(columns["token_type_ids"], masks, strict=True)
+            ]
+        return columns
+
+
+def texts_and_pairs(
+    inputs: Sequence[Any], pairs: Sequence[Any] | None, words: bool
+) -> tuple[Sequence[Any], Sequence[Any] | None]:
+    """Copies, safe from later edits of the caller's lists. An input may be a pair itself."""
+    if pairs is None and inputs and _is_pair(inputs[0], words):
+        for index, item in enumerate(inputs):
+            if not (_is_pair(item, words) and len(item) == 2):
+                raise InputTypeError(f"texts[{index}] must be a pair of texts, not {item!r:.60}")
+        inputs, pairs = zip(*inputs, strict=True)
+    return _copied(inputs, words), None if pairs is None else _copied(pairs, words)
+
+
+def _is_pair(item: Any, words: bool) -> bool:
+    if not isinstance(item, list | tuple):
+        return False
+    return not words or (bool(item) and isinstance(item[0], list | tuple))
+
+
+def _copied(texts: Sequence[Any], words: bool) -> list[Any]:
+    return [row[:] if isinstance(row, list) else row for row in texts] if words else list(texts)
+
+
+class Encodings(Sequence[Any]):
+    """A `tokenizers.Encoding` for each row, filled from JSON. That class has the look-ups."""
+
+    def __init__(self, request: Request, rows: int) -> None:
+        self._request = request
+        self._rows = rows
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[row] for row in range(self._rows)[index]]
+        if self._made[index] is None:
+            encoding = tokenizers.Encoding()
+            encoding.__setstate__(msgspec.json.encode(self._state(range(self._rows)[index])))
+            self._made[index] = encoding
+        return self._made[index]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the tokenizer, since a data loader's workers pickle every batch."""
+        return list, (self[:],)
+
+    @cached_property
+    def _made(self) -> list[Any]:
+        return [None] * self._rows
+
+    @cached_property
+    def _columns(self) -> dict[str, Any]:
+        fields = (*_IN_ENCODING, "sequence_ids")
+        return self._request.columns(self._request.options._replace(fields=fields, tensors="list"))
+
+    def _state(self, row: int) -> dict[str, Any]:
+        state = {key: self._columns[field][row] for field, key in _IN_ENCODING.items()}
+        state["tokens"] = self._tokens(row)
+        owners = self._columns["sequence_ids"][row]
+        texts = (0,) if self._request.pairs is None else (0, 1)
+        state["sequence_ranges"] = {text: _range_of(text, owners) for text in texts}
+        state["overflowing"] = [self._state(later) for later in self._overflow_of(row)]
+        return state
+
+    def _tokens(self, row: int) -> list[str]:
+        request, ids = self._request, self._columns["input_ids"][row]
+        piece_of = request.tokenizer._vocabulary.text_of
+        tokens = [
+            (piece_of(id) if kept else request.pad_token) or ""
+            for id, kept in zip(ids, self._columns["attention_mask"][row], strict=True)
+        ]
+        model = request.tokenizer._spec.model
+        if isinstance(model, Unigram):  # Its unknown token is spelled as the text that it covers.
+            for index in (index for index, id in enumerate(ids) if id == model.unk_id):
+                tokens[index] = self._text_under(row, index) or tokens[index]
+        return tokens
+
+    def _text_under(self, row: int, index: int) -> str:
+        request, columns = self._request, self._columns
+        owner = columns["sequence_ids"][row][index]
+        if owner is None:
+            return ""
+        texts = request.pairs if owner and request.pairs else request.texts
+        text = texts[columns[SAMPLES][row] if SAMPLES in columns else row]
+        if request.options.is_split_into_words:
+            text = text[columns["word_ids"][row][index]]
+        covered: str = text[slice(*columns["offset_mapping"][row][index])]
+        return _SURROGATE.sub("\ufffd", covered)
+
+    def _overflow_of(self, row: int) -> range:
+        """The first row of a text holds the later ones."""
+        samples = self._columns.get(SAMPLES)
+        if samples is None or (row and samples[row - 1] == samples[row]):
+            return range(0)
+        return range(row + 1, bisect_right(samples, samples[row]))
+
+
+def _range_of(text: int, owners: list[int | None]) -> dict[str, int]:
+    count = owners.count(text)
+    start = owners.index(text) if count else 0
+    return {"start": start, "end": start + count}
