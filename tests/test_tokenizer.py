@@ -1,0 +1,234 @@
+import inspect
+import json
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import pairwise
+
+import numpy as np
+import pytest
+
+import tokenloom
+from tests.support.data import data_path, need, sample
+from tokenloom import Batch, Tokenizer, TokenloomError
+
+
+@cache
+def load(name):
+    return tokenloom.load(data_path(name))
+
+
+@pytest.fixture
+def gpt2():
+    return load("hub/gpt2")
+
+
+@pytest.fixture
+def bert():
+    return load("hub/bert")
+
+
+def public_names(kind):
+    return {name for name in dir(kind) if not name.startswith("_")}
+
+
+def words(text):
+    return set(text.split())
+
+
+def test_the_public_surface():
+    assert set(tokenloom.__all__) == words(
+        "Batch Token Tokenizer TokenloomError configure from_vocab load open_packed pack train"
+    )
+    assert all(getattr(tokenloom, name).__doc__ for name in tokenloom.__all__)
+    assert public_names(Batch) == words("ids starts offsets word_ids tolist")
+    assert tokenloom.Token._fields == ("id", "piece", "start", "end")
+    assert public_names(Tokenizer) == words(
+        """encode encode_batch count count_batch tokenize model_inputs chunk truncate chat
+        decode decode_batch decode_bytes token_bytes stream
+        vocab vocab_size token_to_id id_to_token special_tokens
+        bos_id eos_id eos_ids pad_id unk_id is_eos add_bos add_eos
+        with_tokens extend decompose from_json to_json save"""
+    )
+
+
+def test_options_are_given_by_keyword():
+    positional = {
+        (name, parameter.name)
+        for name, method in inspect.getmembers(Tokenizer, inspect.isfunction)
+        for parameter in inspect.signature(method).parameters.values()
+        if parameter.default is not parameter.empty and parameter.kind != parameter.KEYWORD_ONLY
+        if not name.startswith("_")
+    }
+    assert positional == {("extend", "texts"), ("model_inputs", "pairs"), ("stream", "prompt_ids")}
+
+
+def test_every_way_to_encode_agrees(bert):
+    texts = ["", "[MASK] naïve", *sample("multilingual", 5)]
+    for options in ({}, {"add_special": False}, {"parse_special": False}):
+        rows = [bert.encode(text, **options) for text in texts]
+        for held in (texts, iter(texts), np.array(texts), [text.encode() for text in texts]):
+            assert bert.encode_batch(held, **options).tolist() == rows
+        assert [[token.id for token in bert.tokenize(text, **options)] for text in texts] == rows
+        counts = list(map(len, rows))
+        assert [bert.count(text, **options) for text in texts] == counts
+        assert bert.count_batch(texts, **options).tolist() == counts
+
+
+def test_some_special_tokens_can_be_recognised_alone(bert):
+    ids = bert.encode("[MASK] [SEP]", add_special=False, parse_special={"[MASK]"})
+    assert ids == [103, *bert.encode("[ sep ]", add_special=False)]
+
+
+def test_a_lone_surrogate_is_a_replacement_character(gpt2):
+    assert gpt2.encode("a\ud800b") == gpt2.encode("a\ufffdb")
+
+
+def test_the_vocabulary(bert):
+    assert (bert.vocab_size, len(bert.vocab), bert.vocab["hello"]) == (30522, 30522, 7592)
+    assert (bert.token_to_id("hello"), bert.id_to_token(np.int64(7592))) == (7592, "hello")
+    assert [bert.token_to_id("no such"), bert.id_to_token(-1), bert.id_to_token(2**70)] == [
+        None
+    ] * 3
+    assert repr(bert) == "<Tokenizer: WordPiece, 30,522 ids>"
+
+
+def test_special_ids(gpt2):
+    assert gpt2.special_tokens == {"<|endoftext|>": 50256}
+    assert (gpt2.bos_id, gpt2.eos_id, gpt2.eos_ids, gpt2.pad_id) == (50256, 50256, (50256,), None)
+    assert (gpt2.is_eos(50256), gpt2.is_eos(0)) == (True, False)
+    assert (gpt2.add_bos, gpt2.add_eos) == (False, False)
+
+
+def test_a_tokenizer_cannot_be_changed(gpt2):
+    for mapping in (gpt2.vocab, gpt2.special_tokens):
+        with pytest.raises(TypeError):
+            mapping["new"] = 1
+    with pytest.raises(AttributeError):
+        gpt2.pad_id = 0
+
+
+def test_threads_can_share_a_tokenizer():
+    texts = sample("english", 40)
+    fresh = tokenloom.load(data_path("hub/gpt2"))
+    with ThreadPoolExecutor(4) as pool:
+        rows = list(pool.map(fresh.encode, texts))
+        assert list(pool.map(fresh.decode, rows)) == texts
+    assert rows == load("hub/gpt2").encode_batch(texts).tolist()
+
+
+def test_json_there_and_back(bert):
+    text = sample("english", 1)[0]
+    assert Tokenizer.from_json(bert.to_json()).encode(text) == bert.encode(text)
+
+
+def test_forty_thousand_tokens_at_once(gpt2):
+    tokens = [f"<code_{number}>" for number in range(40_000)]
+    new = gpt2.with_tokens(tokens)
+    assert new.encode("".join(tokens)) == list(range(50257, 90257))
+    assert new.decode([15496, 90256]) == "Hello<code_39999>"
+    assert (new.vocab_size, gpt2.vocab_size) == (90257, 50257)
+
+
+@pytest.mark.parametrize(
+    ("call", "kind", "message"),
+    [
+        (lambda tok: tok.encode(None), TypeError, "text must be str or bytes, not NoneType"),
+        (lambda tok: tok.encode(["a"]), TypeError, "not list"),
+        (lambda tok: tok.count(b"a\xff"), ValueError, "UTF-8"),
+        (lambda tok: tok.encode_batch("one"), TypeError, "put it in a list"),
+        (lambda tok: tok.encode_batch(3), TypeError, "iterable of str, not int"),
+        (lambda tok: tok.count_batch(["a", 1]), TypeError, r"texts\[1\] must be str"),
+        (lambda tok: tok.encode_batch(["a", b"\xff"]), ValueError, r"texts\[1\].*UTF-8"),
+        (lambda tok: tok.encode_batch(["a"], threads=0), ValueError, "threads"),
+        (lambda tok: tok.encode("a", parse_special="<s>"), TypeError, "a collection"),
+        (lambda tok: tok.encode("a", parse_special=["<s>"]), ValueError, "'<s>' is not a special"),
+        (lambda tok: tok.encode("a", dropout=1.5), ValueError, "from 0 to 1, not 1.5"),
+        (lambda tok: tok.encode("a", dropout=float("nan")), ValueError, "from 0 to 1"),
+        (lambda tok: tok.encode("a", dropout="0.1"), TypeError, "dropout must be a number"),
+        (lambda tok: tok.encode("a", dropout=0.1, seed="x"), TypeError, "seed must be an integer"),
+        (lambda tok: tok.decode([1, -100]), ValueError, "-100"),
+        (lambda tok: tok.token_bytes(50257), ValueError, "50257"),
+        (lambda tok: tok.id_to_token("a"), TypeError, "id must be an integer"),
+        (lambda tok: Tokenizer("gpt2"), TypeError, "tokenloom.load"),
+        (lambda tok: Tokenizer.from_json({}), TypeError, "not dict"),
+        (lambda tok: Tokenizer.from_json("{"), ValueError, "the JSON text"),
+    ],
+)
+def test_errors_name_the_cause_and_are_also_built_in_ones(gpt2, call, kind, message):
+    with pytest.raises(kind, match=message) as caught:
+        call(gpt2)
+    assert isinstance(caught.value, TokenloomError)
+
+
+@pytest.mark.parametrize("name", ["hub/gpt2", "copies/mistral_v1"])
+class TestDropout:
+    def test_a_seed_repeats_it_for_any_number_of_threads(self, name):
+        texts = sample("english", 150)
+        texts.append(" ".join(texts))
+
+        def ids(**options):
+            return load(name).encode_batch(texts, dropout=0.1, **options).ids.tobytes()
+
+        assert ids(seed=0, threads=1) == ids(seed=0, threads=2) == ids(seed=0, threads=5)
+        assert len({ids(seed=0), ids(seed=1), ids(), ids()}) == 4
+
+    def test_equal_texts_are_split_differently(self, name):
+        first, second = load(name).encode_batch(sample("english", 1) * 2, dropout=0.3, seed=1)
+        assert first.tolist() != second.tolist()
+
+    def test_it_decodes_back_and_leaves_later_calls_alone(self, name):
+        tok, text = load(name), "Tokenizers weave naïve 中文 into ids. " * 20
+        usual = tok.encode(text, add_special=False)
+        for dropout in (0.9, 1):
+            ids = tok.encode(text, add_special=False, dropout=dropout, seed=3)
+            assert len(ids) > len(usual)
+            assert tok.decode(ids) == text
+        assert tok.encode(text, add_special=False) == usual
+
+
+def chances(symbols, ranks, dropout):
+    """Of each split: at every step the best merge that is not dropped is made, if there is one."""
+    pairs = enumerate(pairwise(symbols))
+    result, all_dropped = Counter(), 1.0
+    for _, at in sorted((ranks[pair], at) for at, pair in pairs if pair in ranks):
+        merged = (*symbols[:at], symbols[at] + symbols[at + 1], *symbols[at + 2 :])
+        for split, chance in chances(merged, ranks, dropout).items():
+            result[split] += all_dropped * (1 - dropout) * chance
+        all_dropped *= dropout
+    result[symbols] = all_dropped
+    return result
+
+
+def gpt2_file():
+    return json.loads(data_path("hub/gpt2/tokenizer.json").read_bytes())
+
+
+def tokenizers_with(dropout):
+    file = gpt2_file()
+    file["model"]["dropout"] = dropout
+    return need("tokenizers").Tokenizer.from_str(json.dumps(file))
+
+
+@pytest.mark.parametrize("dropout", [0.1, 0.5])
+def test_dropout_gives_each_split_its_chance(gpt2, dropout):
+    merges = gpt2_file()["model"]["merges"]
+    ranks = {tuple(merge.split()): rank for rank, merge in enumerate(merges)}
+    expected, draws = chances(tuple("there"), ranks, dropout), 50_000
+    rows = gpt2.encode_batch(["there"] * draws, dropout=dropout, seed=0).tolist()
+    counts = Counter(tuple(map(gpt2.id_to_token, row)) for row in rows)
+    assert counts.keys() <= expected.keys()
+    for split, chance in expected.items():
+        assert abs(counts[split] - draws * chance) < 4 * (draws * chance) ** 0.5 + 1, split
+
+
+@pytest.mark.parametrize("dropout", [0.1, 0.5])
+def test_dropout_splits_a_little_more_than_in_tokenizers(gpt2, dropout):
+    texts = sample("english", 50)
+    theirs = sum(map(len, tokenizers_with(dropout).encode_batch_fast(texts)))
+    assert 1 < len(gpt2.encode_batch(texts, dropout=dropout, seed=0).ids) / theirs < 1.15
+
+
+def test_dropout_needs_bpe(bert):
+    with pytest.raises(ValueError, match="dropout needs BPE, not WordPiece"):
+        bert.encode("a", dropout=0.1)
