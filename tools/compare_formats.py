@@ -9,8 +9,10 @@ With llama.cpp's `llama-tokenize` it also compares the GGUF files in FOLDER, and
 import argparse
 import json
 import random
+import shutil
 import sys
 import tempfile
+from itertools import chain
 from pathlib import Path
 
 import tokenloom
@@ -59,6 +61,16 @@ def libraries():
         yield path, references.tiktoken_encoding(path).encode_ordinary
     path = data_path("native/tekken.json")
     yield path, references.tekken_encoder(path)
+
+
+def plain_files(folder):
+    """The same for the files that came before tokenizer.json. `folder` is for copies of them."""
+    bert, gpt2 = data_path("hub/bert"), data_path("hub/gpt2")
+    yield bert / "vocab.txt", references.word_piece_encoder(bert / "vocab.txt")
+    pair = Path(folder, "vocab.json+merges.txt")
+    pair.mkdir()
+    files = [shutil.copy(gpt2 / name, pair) for name in ("vocab.json", "merges.txt")]
+    yield pair, references.byte_bpe_encoder(*map(str, files))
 
 
 def compare(path, reference, corpora):
@@ -123,8 +135,9 @@ def main():
     if (options.gguf or options.only_gguf) and not program:
         parser.error("GGUF files need --llama-tokenize")
     corpora = {name: read_corpus(name, options.megabytes) for name in CORPORA}
-    pairs = () if options.only_gguf else libraries()
-    differing = sum(compare(path, reference, corpora) for path, reference in pairs)
+    with tempfile.TemporaryDirectory() as folder:
+        pairs = () if options.only_gguf else chain(libraries(), plain_files(folder))
+        differing = sum(compare(path, reference, corpora) for path, reference in pairs)
     if program:
         long_texts = {name: list(joined(texts)) for name, texts in corpora.items()}
         for path in sorted(options.gguf.glob("*.gguf")) if options.gguf else ():

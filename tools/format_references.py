@@ -50,6 +50,21 @@ def tekken_encoder(path):
     return lambda text: tokenizer.encode(text, bos=False, eos=False)
 
 
+def word_piece_encoder(path):
+    from tokenizers import BertWordPieceTokenizer, Tokenizer
+
+    tokenizer = Tokenizer.from_str(BertWordPieceTokenizer(str(path)).to_str())
+    tokenizer.encode_special_tokens = True
+    return lambda text: tokenizer.encode_batch_fast([text], add_special_tokens=False)[0].ids
+
+
+def byte_bpe_encoder(vocab, merges):
+    from tokenizers import ByteLevelBPETokenizer
+
+    tokenizer = ByteLevelBPETokenizer(vocab, merges)
+    return lambda text: tokenizer.encode(text).ids
+
+
 def llama_cpp_encoder(program, path, *, special=False):
     """With `special`, special tokens are added and recognised. Each call loads the file again."""
     command = [program, "--model", path, "--stdin", "--ids", "--no-escape", "--log-disable"]

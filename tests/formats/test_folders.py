@@ -77,3 +77,12 @@ def test_a_bad_merge_names_its_file(tmp_path):
     write_folder(tmp_path, {"vocab.json": {"a": 0}, "merges.txt": b"a b\n"})
     with pytest.raises(FormatError, match=r"merges\.txt: merge 1 names 'b'"):
         load_spec(tmp_path)
+
+
+@pytest.mark.parametrize("end", [b"\r", b" \n", b"\n  \n"])
+def test_white_space_around_merges_changes_nothing(end, tmp_path):
+    merges = end.join([b"#version: 0.2", b"a b", b"ab a", b""])
+    write_folder(
+        tmp_path, {"vocab.json": {"a": 0, "b": 1, "ab": 2, "aba": 3}, "merges.txt": merges}
+    )
+    assert load_spec(tmp_path).model.merges.tolist() == [[0, 1, 2], [2, 0, 3]]

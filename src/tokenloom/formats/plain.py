@@ -156,8 +156,11 @@ def read_vocab_json(data: bytes, where: str) -> Pieces:
 
 def read_byte_bpe(pieces: Pieces, merges: bytes, where: str) -> Spec:
     with located(where):
-        lines = (line for line in _lines(merges) if line and not line.startswith("#version"))
-        model = BPE(pieces, pieces.merges_by_name(Strings(lines), joined=True))
+        check_present(merges)
+        # Byte-level tokens hold no white space, so here any line end will do.
+        lines = (line.strip(" \t") for line in re.split("[\r\n]", decode_text(merges)))
+        pairs = Strings(line for line in lines if line and not line.startswith("#version"))
+        model = BPE(pieces, pieces.merges_by_name(pairs, joined=True))
     return replace(blank_spec("byte-bpe"), model=model)
 
 
