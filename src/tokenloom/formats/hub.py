@@ -4,6 +4,7 @@ import glob
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from tokenloom.errors import AccessError, NotFoundError
 
@@ -23,6 +24,17 @@ def is_offline() -> bool:
     return bool(constants.HF_HUB_OFFLINE)
 
 
+def _no_bars() -> type:
+    """The Hub's library would draw progress bars on every load, even from its cache."""
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Silent(tqdm):
+        def __init__(self, *arguments: Any, **options: Any) -> None:
+            super().__init__(*arguments, **options | {"disable": True})  # type: ignore[no-untyped-call]
+
+    return Silent
+
+
 def download(
     model: str,
     names: Iterable[str],
@@ -38,7 +50,9 @@ def download(
     patterns = [prefix + name for name in names]
     not_local = f"{model!r} is not a file, a folder or a built-in name"
     try:
-        root = snapshot_download(model, revision=revision, token=token, allow_patterns=patterns)
+        root = snapshot_download(
+            model, revision=revision, token=token, allow_patterns=patterns, tqdm_class=_no_bars()
+        )
     except errors.GatedRepoError as error:
         raise AccessError(
             f"the Hub model {model!r} is gated: accept its terms on its page, then run "
