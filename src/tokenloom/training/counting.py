@@ -61,7 +61,7 @@ def count_words(
         )
     words = counter.finish()
     if len(words) == 0:
-        raise InputError(f"there is no text to learn from: no words in {done} documents")
+        raise InputError("there is no text to learn from: the input has no words")
     return words
 
 
