@@ -18,7 +18,9 @@ MODELS = [
 @pytest.fixture(params=MODELS, scope="module")
 def tok(request):
     if request.param in ("char", "word"):
-        return tokenloom.train(sample("english", 5), vocab_size=80, kind=request.param, unk="<unk>")
+        texts = ["the weather in northern towns was unremarkable.\n"] * 2
+        with pytest.warns(UserWarning, match="enough for only"):
+            return tokenloom.train(texts, vocab_size=99, kind=request.param, unk="<unk>")
     return tokenloom.load("byt5") if request.param == "bytes" else tokenizer(request.param)
 
 

@@ -70,6 +70,7 @@ void bind_ids(nb::module_& module);
 void bind_arrow_in(nb::module_& module);
 void bind_arrow_out(nb::module_& module);
 void bind_decode(nb::module_& module);
+void bind_breaks(nb::module_& module);
 void bind_inputs(nb::module_& module);
 void bind_training(nb::module_& module);
 

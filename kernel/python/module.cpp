@@ -117,6 +117,7 @@ NB_MODULE(_kernel, module) {
     bind_arrow_in(module);
     bind_arrow_out(module);
     bind_decode(module);
+    bind_breaks(module);
     bind_inputs(module);
     bind_training(module);
 }

@@ -8,27 +8,19 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from bisect import bisect_right
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
+from tokenloom._kernel import Breaks
 from tokenloom.config import checked_count
 from tokenloom.errors import InputError, InputTypeError
 
 if TYPE_CHECKING:
     from tokenloom.tokenizer import Side, Tokenizer
 
-# The ends of a paragraph, a sentence, a line and a word. A line end stays with the text before it,
-# and a space goes with the word after it, as in most vocabularies. Each pattern needs to see one
-# more character.
-_BREAKS = (
-    r"\n[ \t\r]*\n(?=.)",
-    r"""[.!?…。！？।؟]["'’”»)\]」』）]{0,3}"""
-    r"(?:\r?\n(?=.)|(?= )|(?<=[。！？」』）])(?=[^\s。！？」』）’”]))",
-    r"\n(?=.)",
-    r"\S(?=\s)",
-)
-_NEXT_AND_LAST = [(re.compile(f"(?s){end}"), re.compile(f"(?s).*{end}")) for end in _BREAKS]
 _WORD_START = re.compile(r"(?<=\S) |(?<=\n)")
 _JOINED = re.compile("\r\n|\u200d.|.[\u200d\U0001f3fb-\U0001f3ff]", re.DOTALL)
 _LONGEST_CLUSTER = 32
@@ -75,26 +67,26 @@ def truncate(tok: Tokenizer, text: str, max_tokens: int, *, side: Side) -> str:
     if count <= limit.max_tokens:
         return text
     parts = _prefixes if side == "right" else _suffixes
-    candidates = parts(kept, *_token_places(tok, kept), limit.room)
+    candidates = parts(kept, _offsets(tok, kept), limit.room)
     return next((part for part in candidates if limit.count(part) <= limit.max_tokens), "")
 
 
-def _prefixes(text: str, starts: memoryview, ends: memoryview, most: int) -> Iterator[str]:
+def _prefixes(text: str, offsets: NDArray[np.int32], most: int) -> Iterator[str]:
+    starts, ends = offsets.T
     for tokens in range(most, 0, -1):
         yield text[: min(ends[tokens - 1], starts[tokens])]
 
 
-def _suffixes(text: str, starts: memoryview, ends: memoryview, most: int) -> Iterator[str]:
+def _suffixes(text: str, offsets: NDArray[np.int32], most: int) -> Iterator[str]:
+    starts, ends = offsets.T
     for tokens in range(most, 0, -1):
         suffix = text[max(starts[-tokens], ends[-tokens - 1]) :]
         yield suffix
         yield suffix.removeprefix(" ")  # Some tokenizers add a space of their own.
 
 
-def _token_places(tok: Tokenizer, text: str) -> tuple[memoryview, memoryview]:
-    """Where each token starts, and where it ends. Views are quicker to index than arrays."""
-    batch = tok.encode_batch([text], add_special=False, parse_special=False, offsets=True)
-    return batch.offsets[:, 0].data, batch.offsets[:, 1].data
+def _offsets(tok: Tokenizer, text: str) -> NDArray[np.int32]:
+    return tok.encode_batch([text], add_special=False, parse_special=False, offsets=True).offsets
 
 
 class _Limit:
@@ -116,7 +108,7 @@ class _Cutter:
     def __init__(self, tok: Tokenizer, text: str, limit: _Limit) -> None:
         self._text = text
         self._limit = limit
-        self._starts, self._ends = _token_places(tok, text)
+        self._breaks = Breaks(text, _offsets(tok, text))
 
     def chunks(self, overlap: int) -> Iterator[Chunk]:
         start = done = 0
@@ -130,15 +122,15 @@ class _Cutter:
     def _fit(self, start: int, done: int) -> Chunk | None:
         """A chunk from `start` that ends past `done`."""
         room = self._limit.room
-        furthest = max(self._reach(start, room), done + 1)
+        furthest = max(self._breaks.reach(start, room), done + 1)
         while furthest > done:
-            end = self._best_end(done, furthest)
+            end = self._breaks.best_end(done, furthest, room) or self._character_end(done, furthest)
             part = self._text[start:end]
             count = self._limit.count(part)
             if count <= self._limit.max_tokens:
                 return Chunk(part, start, end, count)
             room -= count - self._limit.max_tokens
-            reach = self._reach(start, room)
+            reach = self._breaks.reach(start, room)
             furthest = min(reach, end - 1) if reach > done else (done + end) // 2
         return None
 
@@ -154,35 +146,13 @@ class _Cutter:
             f"position {start}, which needs {self._limit.count(char)}"
         )
 
-    def _reach(self, start: int, room: int) -> int:
-        """About where `room` tokens from `start` end."""
-        index = bisect_right(self._ends, start) + max(room, 0)
-        return self._starts[index] if index < len(self._starts) else len(self._text)
-
-    def _best_end(self, floor: int, furthest: int) -> int:
-        """The last break of the best kind.
-
-        One that leaves the chunk under half full is taken only if that keeps what follows whole.
-        """
-        text = self._text
-        if furthest == len(text):
-            return furthest
-        middle = (floor + furthest) // 2
-        for following, last in _NEXT_AND_LAST:
-            if found := last.match(text, floor, furthest + 1):
-                floor = found.end()
-                if floor >= middle:
-                    return floor
-                reach = self._reach(floor, self._limit.room)
-                if reach == len(text) or following.search(text, floor, reach + 1):
-                    return floor
+    def _character_end(self, floor: int, furthest: int) -> int:
         ends = range(furthest, max(floor, furthest - _LONGEST_CLUSTER), -1)
-        return next((end for end in ends if not _within_cluster(text, end)), furthest)
+        return next((end for end in ends if not _within_cluster(self._text, end)), furthest)
 
     def _shared_from(self, last: Chunk, overlap: int) -> int:
         """Where the next chunk starts: with a word if possible, and always after `last` does."""
-        index = bisect_right(self._ends, last.end) - overlap
-        start = max(self._starts[index] if index > 0 else 0, last.start + 1)
+        start = max(self._breaks.reach(last.end, -overlap), last.start + 1)
         while start < last.end:
             word = _WORD_START.search(self._text, start, last.end)
             if word and word.start() < last.end:
@@ -190,7 +160,7 @@ class _Cutter:
             shared = self._limit.count(self._text[start : last.end]) - self._limit.added
             if shared <= overlap and not _within_cluster(self._text, start):
                 return start
-            start = max(self._reach(start, shared - overlap), start + 1)
+            start = max(self._breaks.reach(start, shared - overlap), start + 1)
         return last.end
 
 

@@ -1,0 +1,25 @@
+#include "chunk/breaks.h"
+
+#include <nanobind/stl/optional.h>
+
+#include "python/documents.h"
+
+namespace tokenloom::python {
+
+void bind_breaks(nb::module_& module) {
+    nb::class_<Breaks>(module, "Breaks")
+        .def(
+            "__init__",
+            [](Breaks* self, nb::handle text, const ArrayIn<i32>& offsets) {
+                Document document;
+                require(PyUnicode_Check(text.ptr()) && read_document(text.ptr(), document),
+                        "the text must be a str");
+                const auto* tokens = reinterpret_cast<const Offset*>(offsets.data());
+                new (self) Breaks(document, {tokens, offsets.size() / 2});
+            },
+            "text"_a, "offsets"_a.noconvert(), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
+        .def("reach", &Breaks::reach)
+        .def("best_end", &Breaks::best_end);
+}
+
+}  // namespace tokenloom::python
