@@ -38,7 +38,8 @@ def words(text):
 
 def test_the_public_surface():
     assert set(tokenloom.__all__) == words(
-        "Batch Token Tokenizer TokenloomError configure from_vocab load open_packed pack train"
+        """Batch Chat Chunk Token Tokenizer TokenloomError
+        configure from_vocab load open_packed pack train"""
     )
     assert all(getattr(tokenloom, name).__doc__ for name in tokenloom.__all__)
     assert public_names(Batch) == words("ids starts offsets word_ids tolist")
