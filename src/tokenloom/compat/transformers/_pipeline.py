@@ -92,7 +92,8 @@ class Pipeline:
         return tokenizer
 
     def __deepcopy__(self, memo: object) -> "Pipeline":
-        return Pipeline(self.edited_spec(), copy.deepcopy(self.shell), self._current)
+        tokenizer = self.tokenizer
+        return Pipeline(tokenizer._spec, copy.deepcopy(self.shell), tokenizer)
 
     def __getstate__(self) -> tuple[int, bytes, str]:
         """Nothing in it depends on past calls, since `datasets` makes fingerprints of it."""
