@@ -109,7 +109,7 @@ def _fused(patterns: tuple[Pattern, ...]) -> Dfa | None:
 
     nodes: Iterable[Node | None] = map(parse, patterns)
     node = reduce(fuse, nodes)
-    return node and compile_dfa(node)
+    return None if node is None else compile_dfa(node)
 
 
 def _members(char_class: str) -> CharSet:
