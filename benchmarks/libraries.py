@@ -69,7 +69,9 @@ class Tokenloom(Library):
 
     def line_calls(self):
         encode = self.tok.encode
-        return [lambda text: encode(text, add_special=False)]
+        if encode(""):
+            return [lambda text: encode(text, add_special=False)]
+        return [lambda text: encode(text)]
 
     def decode(self, ids):
         return self.tok.decode(ids)

@@ -7,6 +7,7 @@ contexts. A text that differs is shrunk and shown. The exit status is 1 if there
 """
 
 import argparse
+import gc
 import json
 import sys
 from itertools import islice
@@ -95,6 +96,7 @@ def parse_arguments(arguments):
 
 def main(arguments=None):
     options = parse_arguments(arguments)
+    gc.disable()  # Its passes over millions of tuples would take much of the time.
     failed = False
     for model in JSON_MODELS:
         if model.partition("/")[2] not in options.models:

@@ -92,4 +92,25 @@ private:
     size_t capacity_ = 0;
 };
 
+// A fixed number of items, all zeros at first, that start on a cache line.
+template <class T>
+class Slab {
+public:
+    Slab() = default;
+    explicit Slab(size_t size) : memory_(Buffer<char>::zeroed(size * sizeof(T))), size_(size) {
+        constexpr size_t kLine = 64;
+        const size_t skew = reinterpret_cast<uintptr_t>(memory_.data()) % kLine;
+        data_ = reinterpret_cast<T*>(memory_.data() + kLine - skew);
+    }
+
+    T* data() const { return data_; }
+    T& operator[](size_t index) const { return data_[index]; }
+    size_t size() const { return size_; }
+
+private:
+    Buffer<char> memory_;
+    T* data_ = nullptr;
+    size_t size_ = 0;
+};
+
 }  // namespace tokenloom

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/byte_set.h"
 #include "base/utf8.h"
 
 namespace tokenloom {
@@ -19,6 +20,17 @@ public:
             const u32 end = run + 1 < starts_.size() ? std::min(starts_[run + 1], kFlat) : kFlat;
             std::fill(flat_.begin() + starts_[run], flat_.begin() + end, values_[run]);
         }
+        for (size_t run = 0; run < starts_.size(); ++run) {
+            const u32 first = std::max(starts_[run], 0x80u);
+            const u32 next = run + 1 < starts_.size() ? starts_[run + 1] : ~0u;
+            const u32 end = std::min<u32>(next, utf8::kCodePoints);
+            if (first < end && values_[run] != usual()) {
+                for (u32 lead = utf8::first_byte(first); lead <= utf8::first_byte(end - 1);
+                     ++lead) {
+                    unusual_leads_.add(u8(lead));
+                }
+            }
+        }
     }
 
     TOKENLOOM_INLINE u8 operator[](char32_t code) const {
@@ -27,7 +39,11 @@ public:
 
     const u8* ascii() const { return flat_.data(); }
     u8 highest() const { return *std::max_element(values_.begin(), values_.end()); }
-    bool is_zero_past_ascii() const { return starts_.back() <= 0x80 && values_.back() == 0; }
+
+    // The value of the Han characters, which most of those past ASCII share, and the first bytes of
+    // those that do not.
+    u8 usual() const { return flat_[U'\u5000']; }
+    const ByteSet& unusual_leads() const { return unusual_leads_; }
 
 private:
     static constexpr u32 kFlat = 0x10000;
@@ -40,6 +56,7 @@ private:
     std::vector<u32> starts_;
     std::vector<u8> values_;
     std::vector<u8> flat_;
+    ByteSet unusual_leads_;
 };
 
 // The 25 characters with the White_Space property, which no Unicode version since 6.3 has changed.

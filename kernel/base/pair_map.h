@@ -8,7 +8,7 @@
 
 namespace tokenloom {
 
-// A fixed map from two 21-bit numbers to a third: the merges of BPE, or the edges of a trie.
+// A fixed map from two 21-bit numbers to a third, such as the merges of BPE.
 //
 // The hash is perfect. Each key has the one place where it can be, so a look-up is one load that
 // can be prefetched and one comparison, with no branch.

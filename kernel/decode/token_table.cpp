@@ -1,28 +1,8 @@
 #include "decode/token_table.h"
 
 #include <algorithm>
-#include <new>
 
 namespace tokenloom {
-
-char* Output::reserve(size_t count) {
-    if (!bytes_ || count > capacity_ - size_) {
-        const size_t capacity = std::max({size_ + count, capacity_ * 2, size_t(512)});
-        char* moved = static_cast<char*>(std::realloc(bytes_.get(), capacity));
-        if (!moved) {
-            throw std::bad_alloc();
-        }
-        static_cast<void>(bytes_.release());
-        bytes_.reset(moved);
-        capacity_ = capacity;
-    }
-    return bytes_.get() + size_;
-}
-
-void Output::append(std::string_view bytes) {
-    std::memcpy(reserve(bytes.size()), bytes.data(), bytes.size());
-    size_ += bytes.size();
-}
 
 TokenTable::TokenTable(const Pieces& pieces, Pieces literal, std::span<const u32> special_ids,
                        std::vector<Rewrite> rewrites)
@@ -31,10 +11,9 @@ TokenTable::TokenTable(const Pieces& pieces, Pieces literal, std::span<const u32
       rewrites_(std::move(rewrites)),
       size_(std::max(pieces_.size(), literal_.size())),
       special_(size_),
-      slots_(static_cast<Slot*>(std::calloc(size_ + 1, sizeof(Slot)))) {
-    if (!slots_) {
-        throw std::bad_alloc();
-    }
+      slots_(size_ + 1) {
+    // A fresh page that is read before it is written costs two faults.
+    std::fill_n(slots_.data(), slots_.size(), Slot{});
     for (const u32 id : special_ids) {
         require(has(id), "a special id has no token");
         special_[id] = true;
@@ -79,24 +58,25 @@ void TokenTable::fill(u32 id) {
     }
 }
 
-void TokenTable::append_slowly(u32 id, Output& out) {
+void TokenTable::append_slowly(u32 id, Buffer<char>& out) {
     const Slot& slot = slots_[id];
     if (!slot.tag) {
         fill(id);
     }
     if (slot.tag & Slot::kLong) {
-        out.append(long_tokens_[load<u32>(slot.bytes)]);
+        const std::string_view bytes = long_tokens_[load<u32>(slot.bytes)];
+        out.append(bytes.data(), bytes.size());
     } else {
-        out.append({slot.bytes, size_t(slot.tag & Slot::kSize)});
+        out.append(slot.bytes, slot.tag & Slot::kSize);
     }
 }
 
-bool TokenTable::append(std::span<const u32> ids, bool skip_special, Output& out) {
-    const Slot* const slots = slots_.get();
+bool TokenTable::append(std::span<const u32> ids, bool skip_special, Buffer<char>& out) {
+    const Slot* const slots = slots_.data();
     const u32 size = size_;
     const u8 tested = Slot::kShort | (skip_special ? Slot::kSpecial : 0);
     const size_t room = ids.size() * sizeof(Slot);
-    char* end = out.reserve(room);
+    char* end = out.room(room);
     for (const u32 id : ids) {
         const Slot& slot = slots[std::min(id, size)];
         const u8 tag = slot.tag;
@@ -106,12 +86,12 @@ bool TokenTable::append(std::span<const u32> ids, bool skip_special, Output& out
         } else if (!tag && !has(id)) {
             return false;
         } else if (!(skip_special && special_[id])) {
-            out.set_end(end);
+            out.end_at(end);
             append_slowly(id, out);
-            end = out.reserve(room);
+            end = out.room(room);
         }
     }
-    out.set_end(end);
+    out.end_at(end);
     return true;
 }
 

@@ -1,37 +1,16 @@
 // Decoding for tokenizers in which the bytes of a token do not depend on its neighbours.
 #pragma once
 
-#include <cstdlib>
-#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/buffer.h"
 #include "decode/rewrite.h"
 #include "vocabulary/pieces.h"
 
 namespace tokenloom {
-
-struct Free {
-    void operator()(void* memory) const { std::free(memory); }
-};
-
-// Bytes that grow at the end, without being cleared first.
-class Output {
-public:
-    // The end of the bytes, with room for `count` more.
-    char* reserve(size_t count);
-    void set_end(const char* end) { size_ = size_t(end - bytes_.get()); }
-    void append(std::string_view bytes);
-    void clear() { size_ = 0; }
-    std::string_view view() const { return {bytes_.get(), size_}; }
-
-private:
-    std::unique_ptr<char, Free> bytes_;
-    size_t size_ = 0;
-    size_t capacity_ = 0;
-};
 
 // The bytes of each id. A token is spelled when it is first met, so that a table costs nothing to
 // make. Hence only one thread at a time may use it.
@@ -53,7 +32,7 @@ public:
     std::string spell(u32 id, Place place) const;
 
     // Appends tokens from the middle of a text. Returns false at an id with no token.
-    bool append(std::span<const u32> ids, bool skip_special, Output& out);
+    bool append(std::span<const u32> ids, bool skip_special, Buffer<char>& out);
 
 private:
     // All zeros until it is filled. The bytes of a long token are in `long_tokens_`, at the index
@@ -69,7 +48,7 @@ private:
     };
 
     void fill(u32 id);
-    void append_slowly(u32 id, Output& out);
+    void append_slowly(u32 id, Buffer<char>& out);
 
     const Pieces& pieces_;
     Pieces literal_;
@@ -78,7 +57,7 @@ private:
     std::vector<bool> special_;
     Place distinct_places_;
     bool spaced_ = false;
-    std::unique_ptr<Slot[], Free> slots_;  // One more than there are ids; the last is never filled.
+    Slab<Slot> slots_;  // One more than there are ids; the last is never filled.
     Strings long_tokens_;
 };
 

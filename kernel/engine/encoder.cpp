@@ -29,6 +29,7 @@ Encoder::Encoder(const Program& program, WordCache& cache)
 i32 Encoder::encode(std::span<const Document> documents, const Cursor& from, const Cursor& to,
                     const Request& request, Output& output) {
     request_ = &request;
+    cache_.tidy(request.cache_bytes);
     flow_.recognise(request.specials);
     emitter_.start(request.detail, output);
     first_queued_row_ = from.row;

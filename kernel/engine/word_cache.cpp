@@ -1,56 +1,39 @@
 #include "engine/word_cache.h"
 
-#include <bit>
-
 namespace tokenloom {
 
-void WordCache::allocate(size_t size) {
-    constexpr size_t kLine = 64;
-    memory_ = Buffer<char>::zeroed((size + kReach) * sizeof(Entry) + 2 * kLine);
-    const size_t skew = reinterpret_cast<uintptr_t>(memory_.data()) % kLine;
-    homes_ = {reinterpret_cast<Entry*>(memory_.data() + 2 * kLine - skew),
-              64 - std::countr_zero(size)};
-    parking()->key = kParked;
-    size_ = size;
-    used_ = 0;
+// Of the limit, entries may take half, their index an eighth, and what is spilled a quarter.
+void WordCache::start_over(size_t limit) {
+    constexpr size_t kMostEntries = 1 << 23;
+    const size_t entries = std::min(limit / 2 / sizeof(Entry), kMostEntries);
+    limit_ = limit;
+    front_ = Slab<Entry>(std::bit_floor(std::clamp<size_t>(entries / 4, 1, 1 << kFrontBits)));
+    entries_ = {};
+    entries_ = Slab<Entry>(1 + entries + kMostAdded);
+    used_ = 1;
+    make_index(std::bit_floor(std::clamp<size_t>(entries / 4, 2, kMostAdded)));
+    spill_.truncate(kept_ = 0);
 }
 
-// Keys that were at home have different homes in a larger table too. They move first, and keep
-// them.
-void WordCache::grow(size_t size) {
-    const Buffer<char> old_memory = std::move(memory_);
-    const Homes old = homes_;
-    const std::span entries(old.entries, size_ + kReach);
-    Buffer<const Entry*> displaced;
-    const Entry** end = displaced.reset(used_ + 1);
-    const size_t used = used_;
-    allocate(size);
-    Entry nowhere;
-    for (const Entry& entry : entries) {
-        const bool at_home = (old.of(entry.key) == &entry) & (entry.key.high != 0);
-        *(at_home ? homes_.of(entry.key) : &nowhere) = entry;
-        *end = &entry;
-        end += !at_home & (entry.key.high != 0);
+void WordCache::make_index(size_t buckets) {
+    constexpr size_t kAhead = 16;
+    buckets_ = {};
+    buckets_ = Slab<Bucket>(buckets);
+    shift_ = 64 - std::countr_zero(buckets);
+    for (size_t number = 1; number < used_; ++number) {
+        prefetch_bucket(entries_[std::min(number + kAhead, used_ - 1)].key.hash());
+        const u64 hash = entries_[number].key.hash();
+        bucket_of(hash).add(tag_of(hash), u32(number));
     }
-    for (const Entry* entry : std::span(displaced.data(), end)) {
-        if (Entry* place = find(entry->key)) {
-            *place = *entry;
-        }
-    }
-    used_ = used;
 }
 
 void WordCache::tidy(size_t limit) {
     spill_.truncate(kept_);
-    // The table may have half of the limit. While it grows, the one before it takes an eighth.
-    const size_t most_entries = std::bit_floor(std::max(limit / 2 / sizeof(Entry), kFewestEntries));
-    const size_t most_spilled = std::min<size_t>(limit / 8 * 3 / sizeof(u32), 1 << 28);
-    const bool is_full = size_ == most_entries && used_ > size_ / 4 * 3;
-    if (is_full || size_ > most_entries || kept_ > most_spilled) {
-        allocate(std::min(size_, most_entries));
-        spill_.truncate(kept_ = 0);
-    } else if (used_ > size_ / 2 && size_ < most_entries) {
-        grow(std::min(std::max<size_t>(size_ * 4, 4096), most_entries));
+    const size_t most_spilled = std::min<size_t>(limit / 4 / sizeof(u32), 1 << 28);
+    if (limit != limit_ || used_ + kMostAdded > entries_.size() || kept_ > most_spilled) {
+        start_over(limit);
+    } else if (used_ - 1 > 4 * buckets_.size()) {
+        make_index(std::min(4 * buckets_.size(), std::bit_ceil(entries_.size() - kMostAdded - 1) / 4));
     }
     if (spill_.capacity() > 4 * most_spilled + (1 << 16)) {
         spill_.shrink_to_fit();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <span>
 
 #include "base/buffer.h"
@@ -48,6 +49,10 @@ struct Value {
 
 // One thread's memory of the words that it has encoded. It grows with them, up to a limit in bytes,
 // and starts over when it is full.
+//
+// A random load from a large table costs as much as all the other work for a word. So most words
+// are found among the copies in `front`, which fits in a core's own cache. Behind it, entries lie
+// in the order in which they came, and a compact index leads to them.
 class WordCache {
 public:
     struct alignas(32) Entry {
@@ -58,34 +63,41 @@ public:
     // The longest word that is worth keeping.
     static constexpr u32 kLongestWord = 160;
 
-    // A key that no word has, and that is always in `parking()`, with no tokens.
-    static constexpr Key kParked{0, ~u64(0)};
+    // The most entries that may be added between two calls of `tidy`.
+    static constexpr size_t kMostAdded = 4096;
 
-    WordCache() { allocate(kFewestEntries); }
+    WordCache() { start_over(0); }
 
-    // Where a key is, unless another took that place first. Frequent words come early, so they are.
-    struct Homes {
+    struct Front {
         Entry* entries;
-        int shift;
-        Entry* of(const Key& key) const { return entries + (key.hash() >> shift); }
+        size_t mask;
+        Entry& operator[](u64 hash) const { return entries[hash >> (64 - kFrontBits) & mask]; }
     };
-    Homes homes() const { return homes_; }
-    Entry* parking() const { return homes_.entries - 1; }
+    Front front() const { return {front_.data(), front_.size() - 1}; }
 
-    // The entry with this key, else a vacant one, else null.
+    // A look-up in three steps, so that those of many words can overlap.
+    TOKENLOOM_INLINE void prefetch_bucket(u64 hash) const { prefetch(&bucket_of(hash)); }
+    // The entry that probably has the key, or else one with another key. It takes no branch.
+    TOKENLOOM_INLINE const Entry& guess(u64 hash) const {
+        const Bucket& bucket = bucket_of(hash);
+        const u64 matches = bucket.matches(tag_of(hash));
+        return entries_[choose(matches != 0, bucket.number(matches), 0u)];
+    }
+    // Null if the key is not there.
     TOKENLOOM_INLINE Entry* find(const Key& key) const {
-        Entry* entry = homes_.of(key);
-        for (const Entry* end = entry + kReach; entry < end; ++entry) {
-            if ((entry->key == key) | (entry->key.high == 0)) {
-                return entry;
+        const Bucket& bucket = bucket_of(key.hash());
+        for (u64 matches = bucket.matches(tag_of(key.hash())); matches; matches &= matches - 1) {
+            if (Entry& entry = entries_[bucket.number(matches)]; entry.key == key) {
+                return &entry;
             }
         }
         return nullptr;
     }
 
-    void claim(Entry& vacant, const Key& key) {
-        vacant.key = key;
-        ++used_;
+    TOKENLOOM_INLINE Entry* add(const Key& key) {
+        bucket_of(key.hash()).add(tag_of(key.hash()), u32(used_));
+        entries_[used_].key = key;
+        return &entries_[used_++];
     }
 
     // Packs tokens. `long_text`, if given, is spilled just before them, for `is_for`.
@@ -113,16 +125,46 @@ public:
     void tidy(size_t limit);
 
 private:
-    static constexpr size_t kFewestEntries = 64;
-    static constexpr size_t kReach = 16;
+    static constexpr int kFrontBits = 15;
+    static constexpr u64 kOnes = 0x0101010101010101;
 
-    void allocate(size_t size);
-    void grow(size_t size);
+    // The numbers of up to eight entries, newest first, with a byte of each one's hash.
+    struct alignas(32) Bucket {
+        u64 tags;
+        u8 numbers[8 * 3];
 
-    Buffer<char> memory_;
-    Homes homes_;
-    size_t size_ = 0;
+        // The top bit of each byte that has this tag, and now and then of a later byte too.
+        TOKENLOOM_INLINE u64 matches(u8 tag) const {
+            const u64 difference = tags ^ tag * kOnes;
+            return (difference - kOnes) & ~difference & kOnes << 7;
+        }
+        TOKENLOOM_INLINE u32 number(u64 matches) const {
+            const size_t lane = size_t(std::countr_zero(matches | u64(1) << 63)) / 8;
+            return load<u32>(reinterpret_cast<const u8*>(this) + sizeof tags - 1 + 3 * lane) >> 8;
+        }
+        // A full bucket forgets its oldest entry.
+        TOKENLOOM_INLINE void add(u8 tag, u32 number) {
+            tags = tags << 8 | tag;
+            u64 words[3];
+            std::memcpy(words, numbers, sizeof words);
+            store(numbers, words[0] << 24 | number);
+            store(numbers + 8, words[1] << 24 | words[0] >> 40);
+            store(numbers + 16, words[2] << 24 | words[1] >> 40);
+        }
+    };
+
+    static u8 tag_of(u64 hash) { return u8(hash >> 34); }
+    Bucket& bucket_of(u64 hash) const { return buckets_[hash >> shift_]; }
+
+    void start_over(size_t limit);
+    void make_index(size_t buckets);
+
+    size_t limit_ = 0;
+    Slab<Entry> front_;
+    Slab<Entry> entries_;  // The first has no key.
     size_t used_ = 0;
+    Slab<Bucket> buckets_;
+    int shift_ = 0;
     Buffer<u32> spill_;
     size_t kept_ = 0;
 };

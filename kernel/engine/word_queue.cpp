@@ -3,18 +3,34 @@
 namespace tokenloom {
 namespace {
 
-// How many words are keyed, and their entries prefetched, before those are read.
-constexpr u32 kProbeStep = 256;
+// How a word of each size becomes a key: the bits of 16 bytes that it keeps, and those that it
+// gets.
+struct alignas(32) KeyShape {
+    u8 kept[16];
+    u8 added[16];
+};
 
-// For each size, the bits of 16 bytes that belong to a word.
-constexpr auto kKeyMasks = [] {
-    std::array<Key, Key::kLongestShort + 1> masks{};
-    for (size_t size = 1; size < masks.size(); ++size) {
-        masks[size] = masks[size - 1];
-        (size <= 8 ? masks[size].low : masks[size].high) |= u64(0xFF) << (size - 1) % 8 * 8;
+constexpr auto key_shapes(u64 tag) {
+    std::array<KeyShape, Key::kLongestShort + 1> shapes{};
+    for (size_t size = 0; size < shapes.size(); ++size) {
+        std::fill_n(shapes[size].kept, size, 0xFF);
+        shapes[size].added[15] = u8(size | tag >> 56);
     }
-    return masks;
-}();
+    return shapes;
+}
+
+constexpr auto kWordShapes = key_shapes(0);
+constexpr auto kFragmentShapes = key_shapes(Key::kFragment);
+
+// Compilers make this one vector operation of each kind.
+TOKENLOOM_INLINE void make_key(const char* word, const KeyShape& shape, Key* key) {
+    u8 bytes[16];
+    std::memcpy(bytes, word, sizeof bytes);
+    for (size_t at = 0; at < sizeof bytes; ++at) {
+        bytes[at] = (bytes[at] & shape.kept[at]) | shape.added[at];
+    }
+    std::memcpy(key, bytes, sizeof bytes);
+}
 
 }  // namespace
 
@@ -26,45 +42,35 @@ WordQueue::WordQueue(const Model& model, std::string_view prefix, WordCache& cac
       cache_(cache) {}
 
 size_t WordQueue::add_short(const char* text, const Spans& spans, size_t first, bool fragments) {
-    if (size_ - probed_ >= kProbeStep) {
-        probe();
-    }
-    const size_t most = std::min<size_t>({spans.count - first, kCapacity - size_, kProbeStep});
+    const size_t most = std::min<size_t>(spans.count - first, kCapacity - size_);
     const u32* const starts = spans.starts + first;
     const u32* const ends = spans.ends + first;
+    const KeyShape* const shapes =
+        (fragments && fragment_tag_ ? kFragmentShapes : kWordShapes).data();
     Key* const keys = &keys_[size_];
-    Entry** const homes = &homes_[size_];
-    const WordCache::Homes table = cache_.homes();
-    const u64 tag = fragments ? fragment_tag_ : 0;
     size_t count = 0;
     for (; count < most; ++count) {
-        const u64 size = ends[count] - starts[count];
+        const u32 size = ends[count] - starts[count];
         if (size > Key::kLongestShort) [[unlikely]] {
             break;
         }
-        const char* const word = text + starts[count];
-        const Key key{load<u64>(word) & kKeyMasks[size].low,
-                      (load<u64>(word + 8) & kKeyMasks[size].high) | size << 56 | tag};
-        keys[count] = key;
-        prefetch(homes[count] = table.of(key));
+        make_key(text + starts[count], shapes[size], keys + count);
     }
     size_ += u32(count);
     return count;
 }
 
-// A long word takes no part in the probe. Its place there holds a key that always hits.
 void WordQueue::park(const Word& word, const Key& key) {
     long_words_.push_back({key, long_bytes_.size(), u32(word.text.size()), size_, word});
     long_bytes_.append(word.text.data(), word.text.size());
-    keys_[size_] = WordCache::kParked;
-    homes_[size_++] = cache_.parking();
+    keys_[size_++] = {0, Key::kLong};
 }
 
 void WordQueue::add_long(std::string_view word, bool fragment) {
     Key key{};
     if (word.size() <= WordCache::kLongestWord) {
         key = {hash_bytes(word), Key::kLong | (fragment ? fragment_tag_ : 0) | word.size()};
-        prefetch(cache_.homes().of(key));
+        cache_.prefetch_bucket(key.hash());
     }
     park({word, fragment}, key);
 }
@@ -73,34 +79,78 @@ void WordQueue::add_uncached(const Word& word) {
     park(word, {});
 }
 
-void WordQueue::probe() {
-    u32* miss = &misses_[missed_];
-    for (u32 index = probed_, end = size_; index < end; ++index) {
-        const Entry& entry = *homes_[index];
-        values_[index] = entry.value;
-        *miss = index;
-        miss += !(entry.key == keys_[index]);
+void WordQueue::look_in_front() {
+    constexpr size_t kStep = 128;
+    const WordCache::Front front = cache_.front();
+    // A short text waits for each load in turn, so its second ones start now, needed or not.
+    for (size_t index = 0; size_ <= 32 && index < size_; ++index) {
+        cache_.prefetch_bucket(keys_[index].hash());
     }
-    missed_ = u32(miss - misses_.data());
-    probed_ = size_;
+    for (size_t first = 0, size = size_; first < size; first += kStep) {
+        const size_t end = std::min(first + kStep, size);
+        for (size_t index = first; index < end; ++index) {
+            prefetch(guesses_[index] = &front[keys_[index].hash()]);
+        }
+        for (size_t index = first; index < end; ++index) {
+            const Entry& entry = *guesses_[index];
+            values_[index] = entry.value;
+            is_missing_[index] = !(entry.key == keys_[index]);
+        }
+    }
+    for (const LongWord& next : long_words_) {
+        is_missing_[next.index] = false;
+    }
 }
 
-// A word that the cache lacks claims its entry at once, so that its repeats wait for the same work.
-TOKENLOOM_INLINE void WordQueue::settle(u32 index, const Key& key, const Word& word, Entry* entry) {
-    if (entry && entry->key.high != 0) {
-        values_[index] = entry->value;
-        if (entry->value.kind() == Value::kPending) {
-            waiting_.push_back({index, entry->value.spill_at()});
-        }
-        return;
+// Of the words that the front lacks, brings those there that the cache has, and keeps the others.
+void WordQueue::look_behind() {
+    const std::span misses = list_missing();
+    for (const u32 index : misses) {
+        cache_.prefetch_bucket(keys_[index].hash());
     }
+    for (size_t number = 0; number < misses.size(); ++number) {
+        prefetch(guesses_[number] = &cache_.guess(keys_[misses[number]].hash()));
+    }
+    const WordCache::Front front = cache_.front();
+    for (size_t number = 0; number < misses.size(); ++number) {
+        const u32 index = misses[number];
+        const Entry& entry = *guesses_[number];
+        front[keys_[index].hash()] = entry;
+        values_[index] = entry.value;
+        is_missing_[index] = !(entry.key == keys_[index]);
+    }
+}
+
+std::span<const u32> WordQueue::list_missing() {
+    std::fill_n(&is_missing_[size_], 64, false);
+    u32* end = misses_.data();
+    for (u32 first = 0; first < size_; first += 64) {
+        u64 bits = 0;
+        for (u32 at = 0; at < 64; at += 8) {
+            bits |= load<u64>(&is_missing_[first + at]) * 0x0102040810204080 >> 56 << at;
+        }
+        for (; bits; bits &= bits - 1) {
+            *end++ = first + u32(std::countr_zero(bits));
+        }
+    }
+    return {misses_.data(), end};
+}
+
+TOKENLOOM_INLINE void WordQueue::settle(u32 index, const Entry& entry) {
+    values_[index] = entry.value;
+    if (entry.value.kind() == Value::kPending) {
+        waiting_.push_back({index, entry.value.spill_at()});
+    }
+}
+
+// A new word gets its entry at once, so that its repeats wait for the same work.
+TOKENLOOM_INLINE void WordQueue::add_fresh(u32 index, const Word& word, Entry* entry) {
     const u32 number = u32(words_.size());
     if (entry) {
-        cache_.claim(*entry, key);
         entry->value = {{Value::kPending << Value::kCountShift, number, 0, 0}};
     }
     words_.push_back(word);
-    fresh_.push_back({entry, entry && key.high & Key::kLong ? word.text : std::string_view(), {}});
+    fresh_.push_back({entry, entry && entry->key.high & Key::kLong ? word.text : "", {}});
     waiting_.push_back({index, number});
 }
 
@@ -108,20 +158,25 @@ TOKENLOOM_INLINE void WordQueue::settle(u32 index, const Key& key, const Word& w
 void WordQueue::settle_long() {
     for (LongWord& next : long_words_) {
         next.word.text = {long_bytes_.data() + next.at, next.size};
-        const Entry& home = *cache_.homes().of(next.key);
-        if (next.key.high && home.key == next.key) {
-            prefetch(cache_.text_of(home.value, next.size));
+        prefetch(&cache_.guess(next.key.hash()));
+    }
+    for (const LongWord& next : long_words_) {
+        const Entry& entry = cache_.guess(next.key.hash());
+        if (next.key.high && entry.key == next.key) {
+            prefetch(cache_.text_of(entry.value, next.size));
         }
     }
     for (const LongWord& next : long_words_) {
-        Entry* entry = next.key.high ? cache_.find(next.key) : nullptr;
-        if (entry && entry->key.high != 0) {
-            const bool is_same = entry->value.kind() == Value::kPending
-                                     ? words_[entry->value.spill_at()].text == next.word.text
-                                     : cache_.is_for(entry->value, next.word.text);
-            entry = is_same ? entry : nullptr;
+        const Entry* const entry = next.key.high ? cache_.find(next.key) : nullptr;
+        if (!entry) {
+            add_fresh(next.index, next.word, next.key.high ? cache_.add(next.key) : nullptr);
+        } else if (entry->value.kind() == Value::kPending
+                       ? words_[entry->value.spill_at()].text == next.word.text
+                       : cache_.is_for(entry->value, next.word.text)) {
+            settle(next.index, *entry);
+        } else {
+            add_fresh(next.index, next.word, nullptr);
         }
-        settle(next.index, next.key, next.word, entry);
     }
 }
 
@@ -211,7 +266,7 @@ void WordQueue::settle_in_turn() {
         if (index == size_) {
             break;
         }
-        const bool is_long = keys_[index] == WordCache::kParked;
+        const bool is_long = keys_[index].high & Key::kLong;
         long_word += is_long;
         if (!worker_->accept(cache_.lanes_of(values_[index]))) {
             encoded_.tokens.clear();
@@ -223,12 +278,17 @@ void WordQueue::settle_in_turn() {
 }
 
 const Value* WordQueue::resolve(double dropout) {
-    probe();
-    for (const u32 index : std::span(misses_.data(), missed_)) {
-        const Key& key = keys_[index];
-        settle(index, key, {key.short_text(), (key.high & Key::kFragment) != 0}, cache_.find(key));
-    }
+    look_in_front();
+    look_behind();
     settle_long();
+    for (const u32 index : list_missing()) {
+        const Key& key = keys_[index];
+        if (const Entry* entry = cache_.find(key)) {
+            settle(index, *entry);
+        } else {
+            add_fresh(index, {key.short_text(), (key.high & Key::kFragment) != 0}, cache_.add(key));
+        }
+    }
     if (!words_.empty()) {
         encode_fresh(dropout);
     }
@@ -239,7 +299,7 @@ const Value* WordQueue::resolve(double dropout) {
 }
 
 void WordQueue::clear() {
-    size_ = probed_ = missed_ = 0;
+    size_ = 0;
     long_words_.clear();
     long_bytes_.clear();
     words_.clear();

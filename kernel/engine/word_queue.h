@@ -17,7 +17,7 @@ struct Unspellable {
 // Each step handles many words, so that the next finds its cache lines already fetched.
 class WordQueue {
 public:
-    static constexpr u32 kCapacity = 1024;
+    static constexpr u32 kCapacity = WordCache::kMostAdded;
 
     // The model sees each word with `prefix` before it, unless it starts with that already.
     WordQueue(const Model& model, std::string_view prefix, WordCache& cache);
@@ -64,8 +64,11 @@ private:
     };
 
     void park(const Word& word, const Key& key);
-    void probe();
-    void settle(u32 index, const Key& key, const Word& word, Entry* entry);
+    std::span<const u32> list_missing();
+    void look_in_front();
+    void look_behind();
+    void settle(u32 index, const Entry& entry);
+    void add_fresh(u32 index, const Word& word, Entry* entry);
     void settle_long();
     void encode_fresh(double dropout);
     void add_prefixes();
@@ -80,12 +83,11 @@ private:
     WordCache& cache_;
 
     u32 size_ = 0;
-    u32 probed_ = 0;
-    u32 missed_ = 0;
-    alignas(64) std::array<Key, kCapacity> keys_;
+    alignas(64) std::array<Key, kCapacity + 1> keys_;  // The last is only slack.
     std::array<Value, kCapacity> values_;
-    std::array<Entry*, kCapacity> homes_;
-    std::array<u32, kCapacity + 1> misses_;
+    std::array<const Entry*, kCapacity> guesses_;  // One for each miss.
+    std::array<bool, kCapacity + 64> is_missing_;
+    std::array<u32, kCapacity> misses_;
 
     Buffer<LongWord> long_words_;
     Buffer<char> long_bytes_;

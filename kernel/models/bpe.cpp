@@ -10,7 +10,10 @@ namespace tokenloom {
 
 class Bpe::Merging final : public Worker {
 public:
-    explicit Merging(const Bpe& model) : model_(model), merger_(model.alphabet_, model.table_) {}
+    explicit Merging(const Bpe& model)
+        : model_(model),
+          merger_(model.alphabet_, model.table_,
+                  model.head_start_ ? &*model.head_start_ : nullptr) {}
 
     void encode(std::span<const Word> words, double dropout, Encoded& out) override {
         for (u32 index = 0; index < words.size(); ++index) {
@@ -65,12 +68,7 @@ Bpe::Bpe(std::shared_ptr<const Pieces> pieces, std::span<const Merge> merges,
     }
     table_.pairs = PairMap(entries);
     if (is_plain) {
-        const u32 id_end =
-            std::max(pieces_->size(), options.unknown == kNoId ? 0 : options.unknown + 1);
-        if (ranks.empty() && id_end + merges.size() < kNoId) {
-            std::generate_n(ids_.reset(id_end), id_end, [id = 0u]() mutable { return id++; });
-        }
-        keep_formers(merges, options.whole_words);
+        keep_formers(merges, options);
     } else if (options.whole_words) {
         whole_words_ = pieces_;
     }
@@ -81,7 +79,7 @@ std::vector<u32> Bpe::find_formers() const {
     const std::span<const u32> ids = pieces_->ids();
     std::vector<u32> formers(pieces_->size(), kNoId);
     u32 last_merges[kAtOnce];
-    BpeMerger merger(alphabet_, table_);
+    BpeMerger merger(alphabet_, table_, nullptr);
     merger.last_merges = last_merges;
     Encoded encoded;
     for (size_t first = 0; first < ids.size(); first += kAtOnce) {
@@ -103,44 +101,69 @@ std::vector<u32> Bpe::find_formers() const {
     return formers;
 }
 
-// Where `ids_` has been begun, merged tokens get new symbols at its end, in the order of their
-// ranks.
-void Bpe::keep_formers(std::span<const Merge> merges, bool whole_words) {
-    const bool renumber = !ids_.empty();
-    const std::vector<u32> formers = find_formers();
-    std::vector<u32> symbols(formers.size());
+// Where no two of the `kept` merges have one rank, sorts them by it, and gives their tokens new
+// symbols in that order, after all ids. Returns the symbol of each id.
+std::vector<u32> Bpe::number_by_rank(std::span<const Merge> merges, std::vector<u32>& kept,
+                                     u32 id_end) {
+    const auto rank_of = [&](u32 number) { return table_.outcomes[number].rank; };
+    if (!std::ranges::is_sorted(kept, {}, rank_of)) {
+        std::ranges::sort(kept, {}, rank_of);
+    }
+    std::vector<u32> symbols(id_end);
     std::iota(symbols.begin(), symbols.end(), 0);
+    if (id_end + kept.size() < kNoId &&
+        std::ranges::adjacent_find(kept, {}, rank_of) == kept.end()) {
+        ids_.append(symbols.data(), id_end);
+        for (const u32 number : kept) {
+            symbols[merges[number].merged] = u32(ids_.size());
+            ids_.push_back(merges[number].merged);
+        }
+        table_.outcomes = std::vector<MergeTable::Outcome>();
+    }
+    return symbols;
+}
+
+void Bpe::keep_formers(std::span<const Merge> merges, const BpeOptions& options) {
+    const std::vector<u32> formers = find_formers();
     std::vector<u32> kept;
     for (u32 number = 0; number < merges.size(); ++number) {
         const u32 id = merges[number].merged;
         if (id < formers.size() && formers[id] == number) {
             kept.push_back(number);
-            if (renumber) {
-                symbols[id] = u32(ids_.size());
-                ids_.push_back(id);
-            }
         }
     }
+    const u32 id_end =
+        std::max(pieces_->size(), options.unknown == kNoId ? 0 : options.unknown + 1);
+    const std::vector<u32> symbols = number_by_rank(merges, kept, id_end);
+    const bool by_rank = table_.outcomes.empty();
 
-    joins_.emplace();
     std::vector<u64> entries;
     entries.reserve(kept.size());
     for (const u32 number : kept) {
         const auto [left, right, merged] = merges[number];
         entries.push_back(
-            PairMap::entry(symbols[left], symbols[right], renumber ? symbols[merged] : number));
-        joins_->add((*pieces_)[left], (*pieces_)[right]);
+            PairMap::entry(symbols[left], symbols[right], by_rank ? symbols[merged] : number));
     }
     table_.pairs = PairMap(entries);
-    if (renumber) {
-        table_.outcomes = {};
+
+    joins_.emplace();
+    if (by_rank && alphabet_.is_complete()) {
+        head_start_.emplace(alphabet_, table_.pairs);
+    }
+    for (const u32 number : kept) {
+        const auto [left, right, merged] = merges[number];
+        joins_->add((*pieces_)[left], (*pieces_)[right]);
+        if (head_start_ && alphabet_.spells_bytes()) {
+            head_start_->add({symbols[left], symbols[right], symbols[merged]}, (*pieces_)[left],
+                             (*pieces_)[right]);
+        }
     }
 
     formed_.resize(formers.size());
     std::transform(formers.begin(), formers.end(), formed_.begin(),
                    [](u32 former) { return former != kNoId; });
     const auto copy_unformed = [&](u32 id, std::string& out) {
-        const bool wanted = whole_words && !formed_[id];
+        const bool wanted = options.whole_words && !formed_[id];
         out += wanted ? (*pieces_)[id] : "";
         return wanted;
     };
@@ -163,17 +186,20 @@ bool Bpe::can_cut(char32_t before, char32_t after) const {
            !joins_->has(before, utf8::last_byte(before), after, utf8::first_byte(after));
 }
 
+u32* Bpe::keep_separable(const char* text, u32* cuts, u32* end) const {
+    const auto is_bound = [&](u32 at) {
+        return !alphabet_.is_separable_before(utf8::read(text + at).code);
+    };
+    return alphabet_.is_complete() ? end : std::remove_if(cuts, end, is_bound);
+}
+
 bool Bpe::cut_text(const Text& text, Buffer<u32>& cuts) const {
     if (!joins_ || whole_word(text.view()) != kNoId) {
         return false;
     }
     u32* const first = cuts.reset(text.size + 1);
     u32* end = tier().scan_fragments(joins_->bytes(), text.data, text.size, first);
-    if (!alphabet_.is_complete()) {
-        end = std::remove_if(first + 1, end, [&](u32 at) {
-            return !alphabet_.is_separable_before(text.char_at(at).code);
-        });
-    }
+    end = keep_separable(text.data, first + 1, end);
     *end++ = text.size;
     cuts.end_at(end);
     return true;
@@ -190,10 +216,10 @@ bool Bpe::cut_word(std::string_view word, bool is_fragment, Buffer<u32>& cuts) c
     for (u32 at = before.size; at < word.size(); at += before.size) {
         const utf8::Char after = utf8::read(&word[at]);
         *end = at;
-        end += !joins.has(before.code, u8(word[at - 1]), after.code, u8(word[at])) &
-               alphabet_.is_separable_before(after.code);
+        end += !joins.has(before.code, u8(word[at - 1]), after.code, u8(word[at]));
         before = after;
     }
+    end = keep_separable(word.data(), cuts.data() + 1, end);
     *end++ = u32(word.size());
     cuts.end_at(end);
     return true;

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "models/bpe_alphabet.h"
+#include "models/bpe_head_start.h"
 #include "models/bpe_joins.h"
 #include "models/merging.h"
 #include "vocabulary/merges.h"
@@ -36,7 +36,12 @@ private:
     std::vector<u32> find_formers() const;
     static constexpr u32 kUnit = kNoId + 1;
 
-    void keep_formers(std::span<const Merge> merges, bool whole_words);
+    void keep_formers(std::span<const Merge> merges, const BpeOptions& options);
+    std::vector<u32> number_by_rank(std::span<const Merge> merges, std::vector<u32>& kept,
+                                    u32 id_end);
+
+    // Drops the cuts before characters that the alphabet lacks, and returns the end of the rest.
+    u32* keep_separable(const char* text, u32* cuts, u32* end) const;
 
     u32 whole_word(std::string_view word) const {
         return whole_words_ ? whole_words_->find(word) : kNoId;
@@ -49,6 +54,7 @@ private:
     std::vector<bool> formed_;                   // By id. Empty where that is not known.
     std::shared_ptr<const Pieces> whole_words_;  // Those that merging would not give. May be null.
     std::optional<Joins> joins_;
+    std::optional<HeadStart> head_start_;
 };
 
 }  // namespace tokenloom

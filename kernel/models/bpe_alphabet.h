@@ -51,6 +51,9 @@ public:
                (!options_.bytewise && !options_.drop_unknown && id_of(code) != kNoId);
     }
 
+    // Whether each byte is a symbol of its own.
+    bool spells_bytes() const { return spells_bytes_; }
+
     // Whether no text needs the unknown token.
     bool is_complete() const { return is_complete_; }
 

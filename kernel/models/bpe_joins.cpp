@@ -17,11 +17,20 @@ void Joins::add(std::string_view left, std::string_view right) {
     const auto is_whole = [](std::string_view bytes) {
         return !utf8::is_continuation(bytes[0]) && bytes.size() == utf8::size_from_lead(bytes[0]);
     };
-    const u32 bit =
-        bit_of(is_whole(last) ? u32(utf8::read(last.data()).code) : part(u8(left.back())),
-               is_whole(first) ? u32(utf8::read(first.data()).code) : part(u8(right[0])));
-    filter_[bit / 64] |= u64(1) << (bit % 64);
-    has_parts_ |= !is_whole(last) || !is_whole(first);
+    const u32 following = 1u << u8(right[0]) % 32;
+    if (is_whole(last) && is_whole(first)) {
+        const u64 hash = hash_of(utf8::read(last.data()).code, utf8::read(first.data()).code);
+        filter_[hash >> kWordShift] |= u64(1) << first_bit(hash) | u64(1) << second_bit(hash);
+    } else if (is_whole(last)) {
+        parts_[utf8::read(last.data()).code % kPartRows].following |= following;
+    } else if (is_whole(first)) {
+        parts_[utf8::read(first.data()).code % kPartRows].preceding |= 1u << u8(left.back()) % 32;
+    } else {
+        // A character's last byte holds its low six bits.
+        for (u32 row = u8(left.back()) % 64; row < kPartRows; row += 64) {
+            parts_[row].following |= following;
+        }
+    }
     bytes_.add(u8(left.back()), u8(right[0]));
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string_view>
-#include <vector>
 
 #include "base/byte_set.h"
 #include "base/hash.h"
@@ -19,32 +18,31 @@ public:
 
     // `last` is the last byte of `before`, and `first` the first byte of `after`.
     TOKENLOOM_INLINE bool has(char32_t before, u8 last, char32_t after, u8 first) const {
-        u64 found = test(before, after);
-        if (has_parts_) {
-            found |=
-                test(before, part(first)) | test(part(last), after) | test(part(last), part(first));
-        }
-        return found & bytes_.has(last, first);
+        const u64 hash = hash_of(before, after);
+        const u64 bits = filter_[hash >> kWordShift];
+        const u64 found = (bits >> first_bit(hash) & bits >> second_bit(hash)) |
+                          parts_[before % kPartRows].following >> first % 32 |
+                          parts_[after % kPartRows].preceding >> last % 32;
+        return found & 1;
     }
 
 private:
-    static constexpr int kBits = 19;
+    static constexpr int kWordShift = 64 - 13;
+    static constexpr u32 kPartRows = 4096;
 
-    // Stands for any part of a character that has this byte at the join.
-    static u32 part(u8 byte) { return 0x110000 + byte; }
+    // The parts of characters that a merge joins to a character, by their byte at the join.
+    struct Parts {
+        u32 following;
+        u32 preceding;
+    };
 
-    static u32 bit_of(u32 before, u32 after) {
-        return u32((before * kOddA + after * kOddB) >> (64 - kBits));
-    }
-
-    u64 test(u32 before, u32 after) const {
-        const u32 bit = bit_of(before, after);
-        return filter_[bit / 64] >> (bit % 64);
-    }
+    static u64 hash_of(u64 before, u64 after) { return (before << 21 | after) * kOddA; }
+    static u64 first_bit(u64 hash) { return hash >> (kWordShift - 6) & 63; }
+    static u64 second_bit(u64 hash) { return hash >> (kWordShift - 12) & 63; }
 
     BytePairs bytes_;
-    std::vector<u64> filter_ = std::vector<u64>((1 << kBits) / 64);
-    bool has_parts_ = false;
+    std::array<u64, size_t(1) << (64 - kWordShift)> filter_{};  // Of two whole characters.
+    std::array<Parts, kPartRows> parts_{};
 };
 
 }  // namespace tokenloom

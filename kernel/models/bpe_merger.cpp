@@ -1,21 +1,33 @@
 #include "models/bpe_merger.h"
 
 #include <bit>
+#include <numeric>
 
 #include "base/interrupt.h"
 #include "simd/tier.h"
 
 namespace tokenloom {
 
+bool BpeMerger::enlist_ranked(std::string_view text, u32 index) {
+    if (!head_start_ || !head_start_->rank(text, *narrow_.words.room(1))) {
+        return false;
+    }
+    narrow_.words.extend(1)->is_ranked = true;
+    auto& label = *narrow_.labels.extend(1);
+    label.index = index;
+    std::iota(label.begins + 1, std::end(label.begins), 0);
+    return true;
+}
+
 template <class Short>
-void BpeMerger::enlist(Group<Short>& group, std::string_view text, u32 index, Encoded& out) {
+void BpeMerger::enlist_spelled(Group<Short>& group, u32 index) {
     Short& word = *group.words.extend(1);
     auto& label = *group.labels.extend(1);
     label.index = index;
-    word.size = alphabet_.spell(text, word.symbols + 1, label.begins + 1);
-    if (group.words.size() == group.kSize) {
-        merge(group, out);
-    }
+    word.size = u32(long_.symbols.size());
+    word.is_ranked = false;
+    std::memcpy(word.symbols + 1, long_.symbols.data(), Short::kCapacity * sizeof(u32));
+    std::memcpy(label.begins + 1, begins_.data(), (Short::kCapacity + 1) * sizeof(u32));
 }
 
 template <class Short>
@@ -61,18 +73,29 @@ void BpeMerger::merge_alone(u32 index, Dropout dropout, Encoded& out) {
 }
 
 void BpeMerger::add(const Word& word, u32 index, double dropout, Encoded& out) {
-    const size_t most = alphabet_.most_symbols(word.text.size());
-    if (most <= NarrowWord::kCapacity && dropout == 0) {
-        enlist(narrow_, word.text, index, out);
-    } else if (most <= WideWord::kCapacity && dropout == 0) {
-        enlist(wide_, word.text, index, out);
-    } else {
+    if (dropout > 0 || !enlist_ranked(word.text, index)) {
+        const size_t most = alphabet_.most_symbols(word.text.size()) + WideWord::kCapacity;
         if (most > kLongestText) {
             throw BadInput("a single word is longer than 2 GB");
         }
         u32* const symbols = long_.symbols.reset(most);
-        long_.symbols.truncate(alphabet_.spell(word.text, symbols, begins_.reset(most + 1)));
-        merge_alone(index, {dropout, word.seed}, out);
+        u32* const begins = begins_.reset(most + 1);
+        const u32 size = head_start_ && dropout == 0
+                             ? head_start_->spell(word.text, symbols, begins)
+                             : alphabet_.spell(word.text, symbols, begins);
+        long_.symbols.truncate(size);
+        if (size > WideWord::kCapacity || dropout > 0) {
+            merge_alone(index, {dropout, word.seed}, out);
+        } else if (size > NarrowWord::kCapacity) {
+            enlist_spelled(wide_, index);
+        } else {
+            enlist_spelled(narrow_, index);
+        }
+    }
+    if (narrow_.words.size() == narrow_.kSize) {
+        merge(narrow_, out);
+    } else if (wide_.words.size() == wide_.kSize) {
+        merge(wide_, out);
     }
 }
 

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "models/bpe_alphabet.h"
-#include "models/merging.h"
+#include "models/bpe_head_start.h"
 
 namespace tokenloom {
 
 // Merges many words, each by the loop that suits its length. Its tokens hold symbols, not ids.
 class BpeMerger {
 public:
-    BpeMerger(const BpeAlphabet& alphabet, const MergeTable& table)
-        : alphabet_(alphabet), table_(table) {}
+    // `head_start` may be null.
+    BpeMerger(const BpeAlphabet& alphabet, const MergeTable& table, const HeadStart* head_start)
+        : alphabet_(alphabet), table_(table), head_start_(head_start) {}
 
     // The tokens of `word` will be those of `index` in `out`, at the latest after `finish`.
     void add(const Word& word, u32 index, double dropout, Encoded& out);
@@ -32,14 +32,16 @@ private:
         Buffer<Label> labels;
     };
 
+    bool enlist_ranked(std::string_view text, u32 index);
     template <class Short>
-    void enlist(Group<Short>& group, std::string_view text, u32 index, Encoded& out);
+    void enlist_spelled(Group<Short>& group, u32 index);
     template <class Short>
     void merge(Group<Short>& group, Encoded& out);
     void merge_alone(u32 index, Dropout dropout, Encoded& out);
 
     const BpeAlphabet& alphabet_;
     const MergeTable& table_;
+    const HeadStart* head_start_;
     Group<NarrowWord> narrow_;
     Group<WideWord> wide_;
     MergeScratch scratch_;

@@ -26,6 +26,9 @@ struct MergeTable {
     }
 };
 
+constexpr u32 kPositionBits = 6;
+constexpr u32 kNoPair = kNoId << kPositionBits;
+
 // A word of at most `kSymbols` symbols, in positions 1 and up. The positions just outside it are
 // live too, and hold kNoId, so every symbol has two neighbours.
 template <u32 kSymbols>
@@ -37,6 +40,7 @@ struct ShortWord {
     u64 live;
     u32 size;
     u32 last_merge;
+    bool is_ranked;  // Whether `order` comes filled in.
 };
 
 using NarrowWord = ShortWord<16>;

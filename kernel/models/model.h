@@ -11,7 +11,7 @@
 
 namespace tokenloom {
 
-// Valid UTF-8, not empty.
+// Valid UTF-8, not empty. A little past its end may be read.
 struct Word {
     std::string_view text;
     bool is_fragment = false;
@@ -115,21 +115,6 @@ public:
 
 private:
     std::array<u32, 256> ids_;
-};
-
-// The characters of many words in one array, with kNoId after each word.
-class Spelled {
-public:
-    void reset(std::span<const Word> words);
-
-    // A word's characters are from `first(word)` up to `first(word + 1) - 1`.
-    u32 first(size_t word) const { return firsts_[word]; }
-
-    Buffer<u32> chars;
-    Buffer<u32> positions;  // Of each character, in bytes from the start of its word.
-
-private:
-    Buffer<u32> firsts_;
 };
 
 }  // namespace tokenloom

@@ -147,7 +147,7 @@ Unigram::Unigram(std::shared_ptr<const Pieces> pieces, std::span<const double> s
         }
     }
     lowest = lowest == HUGE_VAL ? 0 : lowest;
-    const u32 stranger = trie_.root();
+    const u32 stranger = trie_.size();
     for (u32 id = 0; id < stranger; ++id) {
         const auto [chars, shorter] = trie_[id];
         candidates_.push_back(

@@ -20,7 +20,7 @@ public:
             bool byte_fallback, bool running_sum);
 
     std::unique_ptr<Worker> worker() const override;
-    bool can_produce(u32 id) const override { return id < trie_.root() && trie_[id].chars > 0; }
+    bool can_produce(u32 id) const override { return id < trie_.size() && trie_[id].chars > 0; }
     bool can_cut(char32_t before, char32_t after) const override;
     bool cut_text(const Text& text, Buffer<u32>& cuts) const override;
     bool is_sequential() const override { return running_sum_; }

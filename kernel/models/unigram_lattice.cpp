@@ -1,13 +1,17 @@
 #include "models/unigram_lattice.h"
 
+#include <numeric>
+
 namespace tokenloom {
 
 void Unigram::Lattice::reset(std::span<const Word> words) {
-    spelled_.reset(words);
-    const size_t count = spelled_.chars.size();
+    spelled_.reset(words, model_.trie_);
+    const size_t count = spelled_.labels.size();
     u32* const longest = longest_.reset(count);
-    std::fill_n(longest, count, model_.trie_.root());
-    model_.trie_.longest_from({longest, count}, spelled_.chars.data());
+    u32* const starts = starts_.reset(count);
+    std::iota(starts, starts + count, 0);
+    model_.trie_.find_longest(model_.trie_.root(), {starts, count}, spelled_.labels.data(),
+                              longest);
     const u32 stranger = stranger_;
     std::transform(longest, longest + count, longest,
                    [=](u32 id) { return std::min(id, stranger); });

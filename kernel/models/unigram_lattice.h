@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/interrupt.h"
+#include "models/spelled.h"
 #include "models/unigram.h"
 
 namespace tokenloom {
@@ -17,7 +18,7 @@ public:
         u32 chars;
     };
 
-    explicit Lattice(const Unigram& model) : model_(model), stranger_(model.trie_.root()) {}
+    explicit Lattice(const Unigram& model) : model_(model), stranger_(model.trie_.size()) {}
 
     void reset(std::span<const Word> words);
 
@@ -66,6 +67,7 @@ private:
     const Unigram& model_;
     const u32 stranger_;  // The candidate for an unknown character.
     Spelled spelled_;
+    Buffer<u32> starts_;
     Buffer<u32> longest_;
     Buffer<Best> best_;
 };

@@ -1,5 +1,7 @@
 #include "models/word_piece.h"
 
+#include "models/spelled.h"
+
 namespace tokenloom {
 
 class WordPiece::Matcher final : public Worker {
@@ -13,13 +15,8 @@ public:
                               utf8::count_chars(word.text) <= model_.most_chars_;
             fitting_.push_back(fits ? word : Word{});
         }
-        spelled_.reset({fitting_.data(), fitting_.size()});
-        u32* const longest = longest_.reset(spelled_.chars.size());
-        std::fill(longest_.begin(), longest_.end(), model_.after_prefix_);
-        for (size_t index = 0; index < words.size(); ++index) {
-            longest[spelled_.first(index)] = model_.trie_.root();
-        }
-        model_.trie_.longest_from({longest, longest_.size()}, spelled_.chars.data());
+        spelled_.reset({fitting_.data(), fitting_.size()}, model_.trie_);
+        find_pieces(words.size());
         for (size_t index = 0; index < words.size(); ++index) {
             if (!follow(spelled_.first(index), spelled_.first(index + 1) - 1, out.tokens)) {
                 out.tokens.push_back({model_.unknown_, 0, u32(words[index].text.size())});
@@ -29,6 +26,29 @@ public:
     }
 
 private:
+    // Each round finds one more piece of every word that has characters left.
+    void find_pieces(size_t count) {
+        const u32* const labels = spelled_.labels.data();
+        u32* const longest = longest_.reset(spelled_.labels.size());
+        u32* const starts = starts_.reset(count);
+        for (size_t index = 0; index < count; ++index) {
+            starts[index] = spelled_.first(index);
+        }
+        const Trie& trie = model_.trie_;
+        for (u32 node = trie.root(), skipped = 0; count > 0;
+             node = model_.after_prefix_, skipped = model_.prefix_chars_) {
+            trie.find_longest(node, {starts, count}, labels, longest);
+            size_t kept = 0;
+            for (const u32 start : std::span(starts, count)) {
+                if (longest[start] != kNoId) {
+                    starts[kept] = start + trie[longest[start]].chars - skipped;
+                    kept += labels[starts[kept]] != Trie::kEnd;
+                }
+            }
+            count = kept;
+        }
+    }
+
     bool follow(u32 begin, u32 end, Buffer<Token>& tokens) const {
         Token* token = tokens.room(end - begin);
         for (u32 at = begin, skipped = 0; at < end; skipped = model_.prefix_chars_) {
@@ -47,6 +67,7 @@ private:
     const WordPiece& model_;
     Buffer<Word> fitting_;  // The words, with the overlong ones emptied.
     Spelled spelled_;
+    Buffer<u32> starts_;
     Buffer<u32> longest_;
 };
 

@@ -12,7 +12,7 @@ public:
     WordPiece(const Pieces& pieces, u32 unknown, std::string_view prefix, size_t most_chars);
 
     std::unique_ptr<Worker> worker() const override;
-    bool can_produce(u32 id) const override { return id < trie_.root() && trie_[id].chars > 0; }
+    bool can_produce(u32 id) const override { return id < trie_.size() && trie_[id].chars > 0; }
 
 private:
     class Matcher;

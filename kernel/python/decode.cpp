@@ -87,7 +87,7 @@ public:
         if (!append(ids)) {
             return nb::none();
         }
-        const std::string_view text = out_.view();
+        const std::string_view text(out_.empty() ? "" : out_.data(), out_.size());
         return as_bytes_ ? nb::object(nb::bytes(text.data(), text.size())) : str_of(text);
     }
 
@@ -110,7 +110,7 @@ private:
             if (!append_edge(id, {.first = first, .last = start == end})) {
                 return false;
             }
-            first = decoder_.first_until_text && out_.view().empty();
+            first = decoder_.first_until_text && out_.empty();
         }
         if (start == end || !distinct.last) {
             return append_middle(ids, start, end);
@@ -134,7 +134,7 @@ private:
         }
         if (!kept.empty()) {
             strips_left_ = 0;
-            out_.append(kept);
+            out_.append(kept.data(), kept.size());
         }
         return true;
     }
@@ -166,7 +166,7 @@ private:
     Decoder& decoder_;
     bool skip_special_;
     bool as_bytes_;
-    Output out_;
+    Buffer<char> out_;
     size_t strips_left_ = 0;
     size_t unchecked_ = 0;
 };

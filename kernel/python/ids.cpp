@@ -10,6 +10,10 @@ namespace {
 // One int object for each id that has been asked for, kept for good. The GIL guards this.
 std::vector<PyObject*> shared_ints;
 
+PyObject* shared_int(u32 id) {
+    return id < shared_ints.size() ? shared_ints[id] : nullptr;
+}
+
 TOKENLOOM_NOINLINE PyObject* new_int(u32 id) {
     PyObject* const object = PyLong_FromUnsignedLong(id);
     if (!object) {
@@ -63,17 +67,23 @@ nb::bytes format_ids(const ArrayIn<u32>& ids, const ArrayIn<i64>& starts) {
 }  // namespace
 
 nb::list list_of(std::span<const u32> ids) {
-    constexpr size_t kStep = 1 << 20;
+    constexpr size_t kStep = 128;
+    constexpr size_t kBetweenSignalChecks = 1 << 20;
     nb::list list = nb::steal<nb::list>(PyList_New(Py_ssize_t(ids.size())));
     if (!list.ptr()) {
         throw nb::python_error();
     }
     PyObject** const items = PySequence_Fast_ITEMS(list.ptr());
-    for (size_t index = 0; index < ids.size(); ++index) {
-        const u32 id = ids[index];
-        PyObject* const shared = id < shared_ints.size() ? shared_ints[id] : nullptr;
-        items[index] = shared ? Py_NewRef(shared) : new_int(id);
-        if (index % kStep == kStep - 1) [[unlikely]] {
+    for (size_t first = 0; first < ids.size(); first += kStep) {
+        const size_t end = std::min(first + kStep, ids.size());
+        for (size_t index = first; index < end; ++index) {
+            prefetch(shared_int(ids[index]));
+        }
+        for (size_t index = first; index < end; ++index) {
+            PyObject* const shared = shared_int(ids[index]);
+            items[index] = shared ? Py_NewRef(shared) : new_int(ids[index]);
+        }
+        if (end % kBetweenSignalChecks == 0) [[unlikely]] {
             check_signals();
         }
     }

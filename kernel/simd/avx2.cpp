@@ -54,8 +54,8 @@ public:
         return top_bits(members(set, low_), members(set, high_));
     }
 
-    TOKENLOOM_INLINE Block translated(const u8* table) const {
-        return {translate(table, low_), translate(table, high_)};
+    TOKENLOOM_INLINE Block translated(const u8* table, const Block& others) const {
+        return {translate(table, low_, others.low_), translate(table, high_, others.high_)};
     }
 
 private:
@@ -75,7 +75,7 @@ private:
     }
 
     // Bits 4, 5 and 6 of each byte choose among the table's eight rows.
-    TOKENLOOM_INLINE static __m256i translate(const u8* table, __m256i bytes) {
+    TOKENLOOM_INLINE static __m256i translate(const u8* table, __m256i bytes, __m256i others) {
         __m256i rows[8];
         for (int row = 0; row < 8; ++row) {
             rows[row] = shuffle(table + 16 * row, bytes);
@@ -86,7 +86,7 @@ private:
                 rows[row] = _mm256_blendv_epi8(rows[2 * row], rows[2 * row + 1], odd);
             }
         }
-        return _mm256_blendv_epi8(rows[0], bytes, bytes);
+        return _mm256_blendv_epi8(rows[0], others, bytes);
     }
 
     __m256i low_;

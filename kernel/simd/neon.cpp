@@ -39,13 +39,13 @@ public:
     }
 
     // A table look-up leaves a lane alone when its index is out of range.
-    TOKENLOOM_INLINE Block translated(const u8* table) const {
+    TOKENLOOM_INLINE Block translated(const u8* table, const Block& others) const {
         const uint8x16x4_t low = vld1q_u8_x4(table);
         const uint8x16x4_t high = vld1q_u8_x4(table + 64);
         Block result = *this;
         for (int part = 0; part < 4; ++part) {
             const uint8x16_t bytes = bytes_.val[part];
-            const uint8x16_t found = vqtbx4q_u8(bytes, low, bytes);
+            const uint8x16_t found = vqtbx4q_u8(others.bytes_.val[part], low, bytes);
             result.bytes_.val[part] = vqtbx4q_u8(found, high, vsubq_u8(bytes, vdupq_n_u8(64)));
         }
         return result;

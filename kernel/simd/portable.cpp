@@ -37,10 +37,11 @@ public:
         return mask;
     }
 
-    TOKENLOOM_INLINE Block translated(const u8* table) const {
-        Block result = *this;
-        for (u8& byte : result.bytes_) {
-            byte = choose(byte < 0x80, table[byte & 0x7F], byte);
+    TOKENLOOM_INLINE Block translated(const u8* table, const Block& others) const {
+        Block result = others;
+        for (size_t at = 0; at < sizeof bytes_; ++at) {
+            const u8 byte = bytes_[at];
+            result.bytes_[at] = choose(byte < 0x80, table[byte & 0x7F], others.bytes_[at]);
         }
         return result;
     }

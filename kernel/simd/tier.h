@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/byte_set.h"
+#include "base/code_table.h"
 #include "models/merging.h"
 #include "split/grammar.h"
 
@@ -30,6 +31,10 @@ struct Tier {
     // then hold 0xC0 or more, as every longer character's first byte does, and returns the list's
     // end.
     u32* (*translate)(const u8* table, const char* text, u32 size, char* out, u32* places);
+
+    // Gives each byte the class of its character. `places` is room for one place in two bytes.
+    void (*classify)(const CodeTable& table, const char* text, u32 size, char* classes,
+                     u32* places);
 
     // Lists the starts of pieces, from the one at `at` on. Returns the start of the first piece
     // that it leaves to the DFA, or `size`.

@@ -8,18 +8,7 @@ namespace {
 
 Classified classify(const Text& text, const CodeTable& table, StageScratch& scratch) {
     char* const classes = scratch.translated.reset(text.size);
-    u32* const first = scratch.positions.reset(text.size / 2);
-    const u32* const end = tier().translate(table.ascii(), text.data, text.size, classes, first);
-    if (!table.is_zero_past_ascii()) {
-        const char* const bytes = text.data;
-        for (const u32* at = first; at < end; ++at) {
-            const utf8::Char next = utf8::read(bytes + *at);
-            const u16 twice = u16(table[next.code] * 0x101);
-            char* const out = classes + *at;
-            store(out, twice);
-            store(out + next.size - 2, twice);
-        }
-    }
+    tier().classify(table, text.data, text.size, classes, scratch.positions.reset(text.size / 2));
     return {text.data, classes, text.size};
 }
 

@@ -53,7 +53,8 @@ class Tokenizer:
         self._spec = spec
         self._plan = Plan(spec)
         self._usual = Call(self._plan.engine())
-        self._calls: dict[tuple[bool, bool], Call] = {}
+        self._bare = Call(self._plan.engine(), add_special=False)
+        self._calls: list[Call | None] = [None] * 4
         self._recipes: dict[tuple[Options, bool], Recipe] = {}
 
     def __repr__(self) -> str:
@@ -80,8 +81,8 @@ class Tokenizer:
             dropout: For BPE, the probability of passing over a merge.
             seed: Makes dropout repeatable.
         """
-        if add_special is True and parse_special is True and not dropout:
-            return self._usual.encode(text)
+        if parse_special is True and not dropout:
+            return (self._usual if add_special else self._bare).encode(text)
         return self._call(add_special, parse_special, dropout, seed).encode(text)
 
     def encode_batch(
@@ -424,10 +425,10 @@ class Tokenizer:
     ) -> Call:
         """The engine for these options, with the options bound to it."""
         key = None
-        if isinstance(parse_special, bool) and not (dropout or continued or unfinished):
-            key = (bool(add_special), parse_special)
-            if key in self._calls:
-                return self._calls[key]
+        if type(parse_special) is bool and not (dropout or continued or unfinished):
+            key = 2 * parse_special + (not add_special)
+            if known := self._calls[key]:
+                return known
         specials = self._recognised(parse_special)
         if dropout:
             seed = self._dropout_seed(dropout, seed)
@@ -441,7 +442,7 @@ class Tokenizer:
             continued,
             unfinished,
         )
-        if key:
+        if key is not None:
             self._calls[key] = call
         return call
 

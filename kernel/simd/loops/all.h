@@ -23,6 +23,7 @@ constexpr Tier kTier = {
     .is_utf8 = is_utf8,
     .find = find,
     .translate = translate,
+    .classify = classify,
     .scan_pattern = scan_pattern,
     .scan_words = scan_words,
     .scan_fragments = scan_fragments,

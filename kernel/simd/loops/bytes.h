@@ -16,13 +16,33 @@ u32 find(const LeadingBytes& leading, const char* text, u32 at, u32 size) {
 
 u32* translate(const u8* table, const char* text, u32 size, char* out, u32* places) {
     for (u32 at = 0; at < size; at += kBlock) {
-        const Block block = Block(text + at).translated(table);
+        const Block bytes(text + at);
+        const Block block = bytes.translated(table, bytes);
         block.store(out + at);
         if (const u64 high = block.bit<7>()) {
             places = list_bits(high & block.bit<6>() & first_bits(size - at), at, places);
         }
     }
     return places;
+}
+
+void classify(const CodeTable& table, const char* text, u32 size, char* classes, u32* places) {
+    char usual[kBlock];
+    std::fill_n(usual, kBlock, char(table.usual()));
+    u32* end = places;
+    for (u32 at = 0; at < size; at += kBlock) {
+        const Block bytes(text + at);
+        bytes.translated(table.ascii(), Block(usual)).store(classes + at);
+        if (bytes.bit<7>()) {
+            end = list_bits(bytes.in(table.unusual_leads()) & first_bits(size - at), at, end);
+        }
+    }
+    for (const u32 at : std::span(places, end)) {
+        const utf8::Char next = utf8::read(text + at);
+        const u16 twice = u16(table[next.code] * 0x101);
+        store(classes + at, twice);
+        store(classes + at + next.size - 2, twice);
+    }
 }
 
 // Checks the characters that start in the first 61 bytes of a block, and the bytes that they take.

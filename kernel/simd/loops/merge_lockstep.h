@@ -2,27 +2,26 @@
 // ranks of the two new pairs, which the next round reads. So the cache misses of all the words
 // overlap, and no branch depends on the text.
 
-constexpr u32 kPositionBits = 6;
-constexpr u32 kNoPair = kNoId << kPositionBits;
-
 using Lookup = MergeScratch::Lookup;
 
 template <class Word>
-TOKENLOOM_INLINE Lookup look_up(const PairMap& pairs, Word& word, u32 left, u32 right) {
-    const u64 key = PairMap::key(word.symbols[left], word.symbols[right]);
-    const u64* place = pairs.place_of(key);
-    prefetch(place);
-    return {place, key, &word.order[left], left};
+TOKENLOOM_INLINE void ask(Lookup& lookup, Word& word, u32 left, u32 right) {
+    lookup.key = PairMap::key(word.symbols[left], word.symbols[right]);
+    lookup.order = &word.order[left];
+    lookup.position = left;
 }
 
 template <class Word>
-TOKENLOOM_INLINE Lookup* begin_word(const PairMap& pairs, Word& word, Lookup* lookups) {
-    std::fill_n(word.order + 1, Word::kCapacity, kNoPair);
+TOKENLOOM_INLINE Lookup* begin_word(Word& word, Lookup* lookups) {
     word.symbols[0] = word.symbols[word.size + 1] = kNoId;
     word.live = first_bits(word.size + 2);
     word.last_merge = kNoId;
+    if (word.is_ranked) {
+        return lookups;
+    }
+    std::fill_n(word.order + 1, Word::kCapacity, kNoPair);
     for (u32 at = 1; at < word.size; ++at) {
-        *lookups++ = look_up(pairs, word, at, at + 1);
+        ask(*lookups++, word, at, at + 1);
     }
     return lookups;
 }
@@ -44,9 +43,9 @@ TOKENLOOM_INLINE Lookup* merge_best(const MergeTable& table, Word& word, u32 bes
     }
     word.live ^= u64(1) << gone;
     word.order[at] = word.order[gone] = kNoPair;
-    *lookups = look_up(table.pairs, word, left, at);
+    ask(*lookups, word, left, at);
     lookups += left != 0;
-    *lookups = look_up(table.pairs, word, at, right);
+    ask(*lookups, word, at, right);
     return lookups + (right <= word.size);
 }
 
@@ -57,18 +56,24 @@ void merge_rounds(const MergeTable& table, std::span<Word> words, MergeScratch& 
     u32* const bests = active + words.size();
     Lookup* end = lookups;
     for (u32 index = 0; index < words.size(); ++index) {
-        end = begin_word(table.pairs, words[index], end);
+        end = begin_word(words[index], end);
         active[index] = index;
     }
     for (size_t count = words.size(); count > 0;) {
+        for (Lookup* lookup = lookups; lookup < end; ++lookup) {
+            prefetch(lookup->place = table.pairs.place_of(lookup->key));
+        }
         for (const Lookup* lookup = lookups; lookup < end; ++lookup) {
             const u32 merge = PairMap::value_at(lookup->place, lookup->key);
             const u32 rank = kDirect ? merge : table.rank_of(merge);
             *lookup->order = rank << kPositionBits | lookup->position;
         }
+        for (size_t index = 0; index < count; ++index) {
+            bests[index] = minimum<Word::kCapacity>(words[active[index]].order + 1);
+        }
         size_t kept = 0;
         for (size_t index = 0; index < count; ++index) {
-            const u32 best = minimum<Word::kCapacity>(words[active[index]].order + 1);
+            const u32 best = bests[index];
             active[kept] = active[index];
             bests[kept] = best;
             kept += best < kNoPair;

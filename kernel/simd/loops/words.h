@@ -19,12 +19,10 @@ size_t scan_words(const Classified& text, u32* const first_start, u32* ends) {
     // The block that starts at the very end is for the end of the last word.
     for (u32 at = 0; at <= text.size; at += kBlock) {
         const Block classes(text.classes + at);
-        // Where only ASCII has classes, the other bytes were left as they are.
-        const u64 classified = ~classes.bit<7>();
-        const u64 kept = first_bits(text.size - at) & ~(classes.bit<kDropped>() & classified);
-        const u64 alone = classes.bit<kAlone>() & classified;
-        const u64 other = classes.bit<kOtherRun>() & classified;
-        const u64 opens = classes.bit<kOpensWord>() & classified;
+        const u64 kept = first_bits(text.size - at) & ~classes.bit<kDropped>();
+        const u64 alone = classes.bit<kAlone>();
+        const u64 other = classes.bit<kOtherRun>();
+        const u64 opens = classes.bit<kOpensWord>();
         const u64 was_kept = last_kept.after(kept);
         const u64 changes =
             alone | last_alone.after(alone) | opens | (other ^ last_other.after(other));

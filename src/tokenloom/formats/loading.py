@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from difflib import get_close_matches
 from functools import partial
 
 from tokenloom.errors import InputError, InputTypeError, NotFoundError
@@ -77,6 +76,8 @@ def _read_hub(
     try:
         folder = download(("tokenizer.json", *COMPANION_FILES))
     except NotFoundError as error:
+        from difflib import get_close_matches
+
         if close := get_close_matches(model, BUILT_IN_NAMES, n=1):
             raise NotFoundError(f"{error}. Did you mean {close[0]!r}?") from error
         raise

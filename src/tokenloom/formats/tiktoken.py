@@ -4,7 +4,6 @@ import binascii
 import hashlib
 import os
 import re
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -102,6 +101,8 @@ def _recognise(data: bytes) -> Encoding | None:
 
 def fetch(address: str, sha256: str) -> bytes:
     """A published rank file, from tiktoken's cache folder if it is there, and kept there if not."""
+    import tempfile
+
     default = Path(tempfile.gettempdir(), "data-gym-cache")
     folder = os.environ.get("TIKTOKEN_CACHE_DIR", os.environ.get("DATA_GYM_CACHE_DIR", default))
     cached = Path(folder, hashlib.sha1(address.encode(), usedforsecurity=False).hexdigest())
