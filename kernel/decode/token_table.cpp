@@ -58,11 +58,27 @@ void TokenTable::fill(u32 id) {
     }
 }
 
+// The pieces are fetched first, so that their cache misses overlap.
+void TokenTable::fill_all(std::span<const u32> ids) {
+    Buffer<u32> vacant;
+    u32* end = vacant.reset(ids.size());
+    for (const u32 id : ids) {
+        *end = id;
+        end += !slots_[std::min(id, size_)].tag;
+    }
+    vacant.end_at(end);
+    for (const u32 id : vacant) {
+        prefetch(pieces_.has(id) ? pieces_[id].data() : nullptr);
+    }
+    for (const u32 id : vacant) {
+        if (has(id) && !slots_[id].tag) {
+            fill(id);
+        }
+    }
+}
+
 void TokenTable::append_slowly(u32 id, Buffer<char>& out) {
     const Slot& slot = slots_[id];
-    if (!slot.tag) {
-        fill(id);
-    }
     if (slot.tag & Slot::kLong) {
         const std::string_view bytes = long_tokens_[load<u32>(slot.bytes)];
         out.append(bytes.data(), bytes.size());
@@ -78,14 +94,23 @@ bool TokenTable::append(std::span<const u32> ids, bool skip_special, Buffer<char
     const size_t room = ids.size() * sizeof(Slot);
     char* end = out.room(room);
     for (const u32 id : ids) {
+        prefetch(slots + std::min(id, size));
+    }
+    for (const u32& id : ids) {
         const Slot& slot = slots[std::min(id, size)];
         const u8 tag = slot.tag;
         if ((tag & tested) == Slot::kShort) [[likely]] {
             store(end, slot);
             end += tag & Slot::kSize;
-        } else if (!tag && !has(id)) {
-            return false;
-        } else if (!(skip_special && special_[id])) {
+            continue;
+        }
+        if (!tag) {
+            if (!has(id)) {
+                return false;
+            }
+            fill_all({&id, ids.data() + ids.size()});
+        }
+        if (!(skip_special && special_[id])) {
             out.end_at(end);
             append_slowly(id, out);
             end = out.room(room);

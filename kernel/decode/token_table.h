@@ -48,6 +48,7 @@ private:
     };
 
     void fill(u32 id);
+    void fill_all(std::span<const u32> ids);
     void append_slowly(u32 id, Buffer<char>& out);
 
     const Pieces& pieces_;

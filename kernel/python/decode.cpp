@@ -28,6 +28,9 @@ public:
     std::span<const u32> block(size_t start, size_t count, u32* buffer) const {
         PyObject* const* items = PySequence_Fast_ITEMS(sequence_) + start;
         for (size_t index = 0; index < count; ++index) {
+            prefetch(items[index]);
+        }
+        for (size_t index = 0; index < count; ++index) {
             buffer[index] = id_of(items[index]);
         }
         return {buffer, count};
@@ -84,10 +87,11 @@ public:
     template <class Ids>
     nb::object decode(const Ids& ids) {
         out_.clear();
+        out_.room(4 * ids.size() + 12 * std::min(ids.size(), kBlock));
         if (!append(ids)) {
             return nb::none();
         }
-        const std::string_view text(out_.empty() ? "" : out_.data(), out_.size());
+        const std::string_view text(out_.data(), out_.size());
         return as_bytes_ ? nb::object(nb::bytes(text.data(), text.size())) : str_of(text);
     }
 
