@@ -16,11 +16,15 @@ public:
     Output encode(std::span<const Document> documents, const Request& request,
                   size_t threads) const;
 
-    // Shows the result for one document to `use`, on this thread, without allocating.
-    template <class Use>
-    void encode_one(const Document& document, const Request& request, Use use) const {
+    // Encodes one document on this thread, without allocating. `run` gets the work to call, and
+    // `use` then gets the result.
+    template <class Run, class Use>
+    void encode_one(const Document& document, const Request& request, Run run, Use use) const {
         workspaces_.lend([&](Workspace& workspace) {
-            workspace.encoder->encode({&document, 1}, {}, {1, {}, 0}, request, workspace.output);
+            run([&] {
+                workspace.encoder->encode({&document, 1}, {}, {1, {}, 0}, request,
+                                          workspace.output);
+            });
             use(workspace.output);
         });
     }

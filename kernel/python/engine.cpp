@@ -105,11 +105,14 @@ private:
     template <class Use>
     void run_one(nb::handle text, const Request& request, Use use) const {
         const Document document = document_of(text);
-        if (document.size >= kWorthReleasing) {
+        if (Engine::useful_threads({&document, 1}) > 1) {
             return use(run({&document, 1}, request, 0, false));
         }
+        const auto politely = [&](const auto& work) {
+            document.size < kWorthReleasing ? work() : without_gil(work);
+        };
         try {
-            engine_->encode_one(document, request, use);
+            engine_->encode_one(document, request, politely, use);
         } catch (const BadRow& problem) {
             throw BadInput(problem.what() + position_of(problem, document));
         }
