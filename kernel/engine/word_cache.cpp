@@ -33,7 +33,8 @@ void WordCache::tidy(size_t limit) {
     if (limit != limit_ || used_ + kMostAdded > entries_.size() || kept_ > most_spilled) {
         start_over(limit);
     } else if (used_ - 1 > 4 * buckets_.size()) {
-        make_index(std::min(4 * buckets_.size(), std::bit_ceil(entries_.size() - kMostAdded - 1) / 4));
+        make_index(
+            std::min(4 * buckets_.size(), std::bit_ceil(entries_.size() - kMostAdded - 1) / 4));
     }
     if (spill_.capacity() > 4 * most_spilled + (1 << 16)) {
         spill_.shrink_to_fit();

@@ -1,8 +1,10 @@
 import json
+import random
 
 import pytest
 
 from tests.exactness.quirks import bpe, encoded, made, numbered, offsets, real, tokens, unigram
+from tests.support.data import need
 from tests.support.interpreter import UnspellableError
 from tests.support.random_stages import stage
 from tokenloom.errors import InputError
@@ -34,6 +36,29 @@ def test_every_llama_3_token_alone_whatever_the_order_of_its_merges():
     texts += [text + text for text in texts[::7]]
     expected = pair.reference.encode_batch(texts)
     assert pair.ours.encode_batch(texts).tolist() == [row.ids for row in expected]
+
+
+def test_merges_of_any_rank_may_take_bytes_from_a_neighbouring_character():
+    characters = "a дж中丮😀"
+    byte_level = need("tokenizers").pre_tokenizers.ByteLevel(
+        add_prefix_space=False, use_regex=False
+    )
+    splitting = stage("ByteLevel", add_prefix_space=False, trim_offsets=False, use_regex=False)
+    for seed in range(150):
+        rng = random.Random(seed)
+        texts = ["".join(rng.choices(characters, k=rng.randint(1, 8))) for _ in range(60)]
+        merges = []
+        for text in texts[:12]:
+            symbols = list(byte_level.pre_tokenize_str(text[:3])[0][0])
+            while len(symbols) > 1:
+                at = rng.randrange(len(symbols) - 1)
+                merges.append(" ".join(symbols[at : at + 2]))
+                symbols[at : at + 2] = [symbols[at] + symbols[at + 1]]
+        if seed % 2:
+            rng.shuffle(merges)
+        merged = dict.fromkeys(merge.replace(" ", "") for merge in merges)
+        model = bpe([*sorted(byte_level.alphabet()), *merged], list(dict.fromkeys(merges)))
+        made(model, pre_tokenizer=splitting).check(texts)
 
 
 def test_byte_fallback_needs_every_byte_of_a_character_and_comes_before_merging():
