@@ -18,6 +18,7 @@ from functools import partial
 
 from benchmarks.harness import Job, best_of, markdown_table, timed
 from benchmarks.inputs import data_file, read_documents, sample_file, work_folder
+from benchmarks.jobs import values_of
 
 HEADER = ["Case", "Model", "Original, ms", "Stand-in, ms", "Times"]
 BATCH_SIZE = 256
@@ -94,13 +95,14 @@ CASES = {
 def compare(case: str, model: str, given: argparse.Namespace) -> list[object]:
     title, measure, _ = CASES[case]
     arguments = {"model": model, "sample": str(sample_file("english", given.megabytes))}
-    jobs = {ours: Job(measure, {**arguments, "ours": ours}) for ours in (False, True)}
-    original, ours = best_of(jobs, given.repeats).values()
-    if failure := original.failure or ours.failure:
-        sys.exit(f"{case}, {model}: {failure}")
-    if original.values["ids"] != ours.values["ids"]:
+    jobs = {
+        name: Job(measure, {**arguments, "ours": name == "stand-in"})
+        for name in ("original", "stand-in")
+    }
+    original, ours = values_of(best_of(jobs, given.repeats), f"{case}, {model}").values()
+    if original["ids"] != ours["ids"]:
         sys.exit(f"{case}, {model}: the ids differ")
-    before, after = original.values["seconds"], ours.values["seconds"]
+    before, after = original["seconds"], ours["seconds"]
     return [title, model, before * 1000, after * 1000, before / after]
 
 

@@ -1,4 +1,4 @@
-"""What the benchmarks of pack, chat and chunking share."""
+"""What the benchmarks of the jobs share."""
 
 import argparse
 import sys
