@@ -12,7 +12,7 @@
 
 namespace tokenloom {
 
-// The bytes of each id. A token is spelled when it is first met, so that a table costs nothing to
+// The bytes of each id. A token is spelled when it is first met, so that a table costs little to
 // make. Hence only one thread at a time may use it.
 class TokenTable {
 public:

@@ -51,7 +51,7 @@ struct Value {
 // and starts over when it is full.
 //
 // A random load from a large table costs as much as all the other work for a word. So most words
-// are found among the copies in `front`, which fits in a core's own cache. Behind it, entries lie
+// are found among the copies in `front`, which takes at most a megabyte. Behind it, entries lie
 // in the order in which they came, and a compact index leads to them.
 class WordCache {
 public:

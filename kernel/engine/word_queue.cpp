@@ -102,7 +102,7 @@ void WordQueue::look_in_front() {
     }
 }
 
-// Of the words that the front lacks, brings those there that the cache has, and keeps the others.
+// Of the words that the front lacks, finds those that the cache has. Each guess goes to the front.
 void WordQueue::look_behind() {
     const std::span misses = list_missing();
     for (const u32 index : misses) {

@@ -85,7 +85,7 @@ private:
     u32 size_ = 0;
     alignas(64) std::array<Key, kCapacity + 1> keys_;  // The last is only slack.
     std::array<Value, kCapacity> values_;
-    std::array<const Entry*, kCapacity> guesses_;  // One for each miss.
+    std::array<const Entry*, kCapacity> guesses_;  // For each word, and then for each miss.
     std::array<bool, kCapacity + 64> is_missing_;
     std::array<u32, kCapacity> misses_;
 
