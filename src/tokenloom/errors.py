@@ -1,5 +1,8 @@
 """The errors that users see. Each is also the built-in that they would think of catching."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class TokenloomError(Exception):
     """The base of every error that tokenloom raises for bad input."""
@@ -31,3 +34,14 @@ class InputTypeError(TokenloomError, TypeError):
 
 class MissingExtraError(TokenloomError, ImportError):
     """An optional dependency is not installed."""
+
+
+@contextmanager
+def needing(extra: str, purpose: str = "this stand-in") -> Iterator[None]:
+    """Around the imports that an extra provides, so that a failure says what to install."""
+    try:
+        yield
+    except ImportError as error:
+        raise MissingExtraError(
+            f"{purpose} needs the {extra} extra ({error}): pip install 'tokenloom[{extra}]'"
+        ) from error

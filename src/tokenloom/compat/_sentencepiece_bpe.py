@@ -8,9 +8,8 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from tokenloom.compat._extras import needing
 from tokenloom.config import checked_count
-from tokenloom.errors import FormatError, InputError, InputTypeError
+from tokenloom.errors import FormatError, InputError, InputTypeError, needing
 from tokenloom.formats import plain
 from tokenloom.formats.checks import decode_json, located
 from tokenloom.spec import BPE, BertNormalizer, Metaspace, Spec

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tokenloom._kernel import Detail, Documents, emptied, heads_of
 from tokenloom.columns import Texts, documents_of
-from tokenloom.errors import InputError, InputTypeError, MissingExtraError
+from tokenloom.errors import InputError, InputTypeError, needing
 from tokenloom.inputs.options import Options, Recipe, recipe_for
 from tokenloom.spec import Spec, Template
 from tokenloom.tokenizer import ParseSpecial, Tokenizer, thread_count
@@ -75,10 +75,8 @@ def _recipe(tok: Tokenizer, options: Options, paired: bool) -> Recipe:
 
 
 def _as_tensors(arrays: dict[str, Any]) -> dict[str, Any]:
-    try:
+    with needing("torch", 'tensors="torch"'):
         import torch
-    except ImportError as error:
-        raise MissingExtraError('tensors="torch" needs PyTorch: pip install torch') from error
     return {name: torch.from_numpy(array) for name, array in arrays.items()}
 
 

@@ -1,6 +1,6 @@
 """Piece encoders for spacy-curated-transformers. A config names them by their entry points."""
 
-from tokenloom.compat._extras import needing
+from tokenloom.errors import needing
 
 with needing("spacy"):
     import spacy  # noqa: F401

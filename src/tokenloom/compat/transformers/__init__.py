@@ -1,6 +1,6 @@
 """Tokenizers that transformers takes for its own."""
 
-from tokenloom.compat._extras import needing
+from tokenloom.errors import needing
 
 with needing("transformers"):
     from transformers import TokenizersBackend  # noqa: F401
