@@ -5,7 +5,6 @@ from __future__ import annotations
 import operator
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import cached_property
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -18,6 +17,7 @@ from tokenloom.batch import Batch
 from tokenloom.columns import Texts, documents_of
 from tokenloom.compiler.plan import Plan, template_ids
 from tokenloom.errors import InputError, InputTypeError
+from tokenloom.lazy import cached_property
 from tokenloom.spec import BPE, Spec
 from tokenloom.vocabulary import Vocabulary
 

@@ -1,9 +1,9 @@
 """A tokenizer's pieces and added tokens, seen as one mapping."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
 
 from tokenloom.errors import InputError
+from tokenloom.lazy import cached_property
 from tokenloom.spec import Spec
 
 

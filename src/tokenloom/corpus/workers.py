@@ -7,13 +7,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 from tokenloom.config import default_threads
 from tokenloom.corpus.pieces import Piece
 from tokenloom.corpus.readers import streams
 from tokenloom.errors import TokenloomError
+from tokenloom.lazy import cached_property
 from tokenloom.tokenizer import Tokenizer
 
 Label = TypeVar("Label")

@@ -1,7 +1,6 @@
 """The general piece encoder, which encodes whole texts and shares the pieces among the tokens."""
 
 from collections.abc import Iterable
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +19,7 @@ from tokenloom.compat.spacy._tokens import (
 )
 from tokenloom.compiler.plan import template_ids
 from tokenloom.formats import pickled
+from tokenloom.lazy import cached_property
 from tokenloom.loading import load
 from tokenloom.tokenizer import Tokenizer
 

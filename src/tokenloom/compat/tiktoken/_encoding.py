@@ -3,7 +3,7 @@
 import operator
 import threading
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 from itertools import accumulate
 from typing import Any
 
@@ -22,6 +22,7 @@ from tokenloom.compat.tiktoken._unstable import Completer
 from tokenloom.config import checked_count, default_threads
 from tokenloom.errors import InputError, InputTypeError, UnsupportedError
 from tokenloom.formats import encodings, tiktoken
+from tokenloom.lazy import cached_property
 from tokenloom.spec import Spec
 from tokenloom.tokenizer import Tokenizer
 

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +15,7 @@ from tokenloom.errors import InputTypeError
 from tokenloom.formats import huggingface
 from tokenloom.formats.files import write_files
 from tokenloom.inputs import Options
+from tokenloom.lazy import cached_property
 from tokenloom.spec import AddedToken, Unigram
 
 _FLAGS = ("special", "normalized", "single_word", "lstrip", "rstrip")

@@ -1,12 +1,12 @@
 """What `backend_tokenizer.model` is. transformers tells models apart by their class's name."""
 
-from functools import cached_property
 from typing import Any
 
 import tokenizers
 
 from tokenloom import spec
 from tokenloom.errors import InputTypeError
+from tokenloom.lazy import cached_property
 from tokenloom.tokenizer import Tokenizer
 
 

@@ -1,7 +1,6 @@
 """A pipeline that can be edited as transformers expects, over tokenizers that never change."""
 
 import copy
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -14,6 +13,7 @@ from tokenloom.formats.huggingface.dialect import translate
 from tokenloom.formats.huggingface.stages import DECODERS, NORMALIZERS, PRE_TOKENIZERS, read_stages
 from tokenloom.formats.huggingface.template import read_template
 from tokenloom.formats.huggingface.writer import write_pipeline
+from tokenloom.lazy import cached_property
 from tokenloom.spec import AddedToken, Spec
 from tokenloom.tokenizer import Tokenizer
 from tokenloom.vocabulary import Vocabulary

@@ -3,7 +3,6 @@
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Any, NamedTuple
 
 import msgspec
@@ -11,6 +10,7 @@ import tokenizers
 
 from tokenloom.errors import InputTypeError
 from tokenloom.inputs import Options, arrange
+from tokenloom.lazy import cached_property
 from tokenloom.spec import Unigram
 from tokenloom.tokenizer import Tokenizer
 
