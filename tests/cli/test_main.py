@@ -1,6 +1,7 @@
 import signal
 import subprocess
 import sys
+from base64 import b64encode
 from pathlib import Path
 
 import pytest
@@ -49,6 +50,33 @@ def test_bad_usage_exits_with_2(arguments):
     outcome = run(*arguments)
     assert (outcome.status, outcome.out) == (2, "")
     assert "Usage:" in outcome.err
+
+
+def test_every_command_that_takes_a_tokenizer_or_documents_has_the_same_flags():
+    helps = {name: run(name, "-h").out for name in NAMES}
+    for flag in ("--revision", "--subfolder", "--pattern"):
+        assert {name for name in NAMES if flag not in helps[name]} == {"train", "verify"}
+    for flag in ("--input-format", "--field", "--lines", "--encoding", "--on-error"):
+        lacking = {name for name in NAMES if flag not in helps[name]}
+        assert lacking == {"convert", "decode", "info", "verify"}
+
+
+def test_the_flags_reach_the_tokenizer(tmp_path):
+    tokens = [*(bytes([byte]) for byte in range(256)), b"ab"]
+    ranks = b"".join(b"%s %d\n" % (b64encode(token), rank) for rank, token in enumerate(tokens))
+    write(tmp_path / "inner/my.tiktoken", ranks)
+    command = ["encode", tmp_path, "--subfolder", "inner", "--pattern"]
+    assert run(*command, r"\w+", stdin="ab").out == "256\n"
+    assert run(*command, r"\w", stdin="ab").out == "97 98\n"
+
+
+def test_a_field_is_never_ignored(tmp_path):
+    row = '{"body": "abc"}\n'
+    assert run("count", "bytes", "--field", "body", stdin=row).out == "5\n"
+    command = ["count", "bytes", write(tmp_path / "rows.dat", row), "--field", "body"]
+    outcome = run(*command)
+    assert (outcome.status, "--input-format" in outcome.err) == (2, True)
+    assert run(*command, "--input-format", "jsonl").out.startswith("5 ")
 
 
 def test_bad_input_exits_with_1_and_one_safe_line():

@@ -1,7 +1,7 @@
 """The command line.
 
-Each module `commands/NAME.py` is one command: a function `NAME` with Typer's annotations. Such a
-module imports heavy modules inside that function, so that `--help` stays quick.
+Each module `commands/NAME.py` is one command: a function `NAME` with Typer's annotations, or with
+the groups in `options`. It imports heavy modules in its body, so that `--help` stays quick.
 """
 
 from __future__ import annotations
@@ -16,20 +16,26 @@ from typing import Annotated, NoReturn
 import typer
 
 from tokenloom.cli import commands
+from tokenloom.cli.groups import flattened
 from tokenloom.cli.terminal import say
 from tokenloom.errors import TokenloomError
 
 _HELP = """Any model's tokenizer, with exactly the reference's ids, fast.
 
-For example: tokenloom count openai-community/gpt2 book.txt
-
 Results go to standard output, messages to standard error.
 The exit status is 1 for bad input and 2 for bad usage.
+
+\b
+For example:
+  tokenloom count openai-community/gpt2 book.txt
 """
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
     arguments = sys.argv[1:] if arguments is None else arguments
+    if sys.stdout is None:
+        say("tokenloom: standard output is closed")
+        sys.exit(1)
     try:
         try:
             typer.main.get_command(_application(arguments)).main(arguments, "tokenloom")
@@ -72,7 +78,7 @@ def _application(arguments: list[str]) -> typer.Typer:
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in [name for name in names if name in arguments[:1]] or names:
         module = importlib.import_module(f"{commands.__name__}.{name}")
-        application.command(name)(getattr(module, name))
+        application.command(name)(flattened(getattr(module, name)))
     return application
 
 

@@ -4,17 +4,13 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from typing import TYPE_CHECKING
 
 from tokenloom.cli.terminal import escape, write
 
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
-
-AsJson = Annotated[bool, typer.Option("--json", help="Write the results as JSON.")]
 
 
 def report(lines: Mapping[str, str]) -> None:

@@ -5,13 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tokenloom.cli.terminal import escape
-
 if TYPE_CHECKING:
     from tokenloom.corpus.shards.manifest import Manifest
 
 
-def summarize(folder: Path, manifest: Manifest) -> str:
+def summarize(folder: Path, manifest: Manifest) -> dict[str, str]:
     recipe = manifest.recipe
     rows = {
         "folder": str(folder),
@@ -29,7 +27,7 @@ def summarize(folder: Path, manifest: Manifest) -> str:
     if manifest.skipped_file:
         listed_in = folder / manifest.skipped_file.name
         rows["skipped"] = f"{_some(manifest.skipped, 'row')}, listed in {listed_in}"
-    return "".join(f"{name:<10} {escape(value)}\n" for name, value in rows.items())
+    return rows
 
 
 def _some(count: int, noun: str) -> str:

@@ -1,5 +1,6 @@
 """Output that is safe to show: no file name or document can send commands to a terminal."""
 
+import errno
 import re
 import sys
 
@@ -28,7 +29,12 @@ def say(message: str) -> None:
 def write(result: str | bytes, *, flush: bool = True) -> None:
     """A result, on standard output: in UTF-8 whatever the locale, and with its own line ends."""
     data = memoryview(result.encode() if isinstance(result, str) else result)
-    while data:  # unbuffered, as under `python -u`, a write may take only a part
-        data = data[sys.stdout.buffer.write(data) :]
-    if flush:
-        sys.stdout.buffer.flush()
+    try:
+        while data:  # unbuffered, as under `python -u`, a write may take only a part
+            data = data[sys.stdout.buffer.write(data) :]
+        if flush:
+            sys.stdout.buffer.flush()
+    except OSError as error:
+        if error.errno == errno.EINVAL:  # what Windows says of a closed pipe
+            raise BrokenPipeError from error
+        raise OSError(error.errno, error.strerror, "standard output") from error

@@ -7,11 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 
-from tokenloom.corpus.documents import Document, OnSkip, iter_documents
+from tokenloom.corpus.documents import Document
 from tokenloom.corpus.pieces import Piece
 from tokenloom.corpus.readers import streams
-from tokenloom.corpus.readers.rows import ReadOptions, Rows
-from tokenloom.corpus.sources import Inputs
+from tokenloom.corpus.readers.rows import Rows
 from tokenloom.tokenizer import Tokenizer
 
 
@@ -35,13 +34,13 @@ class Comparison:
 
 
 def compare(
-    tokenizers: Mapping[str, Tokenizer], files: Inputs, options: ReadOptions, on_skip: OnSkip
+    tokenizers: Mapping[str, Tokenizer], documents: Iterable[Document]
 ) -> tuple[dict[str, Comparison], Comparison]:
     """For each file that has documents, and for all. Special tokens are not added or parsed."""
     each: dict[str, Comparison] = {}
     total = Comparison.empty(tokenizers)
-    for file, documents in groupby(iter_documents(files, options, on_skip), lambda row: row.file):
-        for rows in _gathered(documents):
+    for file, of_file in groupby(documents, lambda document: document.file):
+        for rows in _gathered(of_file):
             counted = _count(tokenizers, Piece(file, rows))
             each.setdefault(file, Comparison.empty(tokenizers)).add(counted)
             total.add(counted)

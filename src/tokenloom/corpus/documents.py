@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import re
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import xxhash
@@ -16,8 +17,7 @@ from tokenloom.corpus.readers.parquet import read_parquet
 from tokenloom.corpus.readers.rows import BadRow, InputFormat, LongText, ReadOptions, Rows
 from tokenloom.corpus.readers.text import read_lines, read_text
 from tokenloom.corpus.sources import Inputs, Source, access, find_sources
-
-__all__ = ["Document", "FileReader", "ReadOptions", "iter_documents", "iter_texts"]
+from tokenloom.errors import InputError
 
 Block = Rows | JsonLines | LongText
 OnSkip = Callable[[BadRow], None]
@@ -44,6 +44,14 @@ class Document(NamedTuple):
     number: int
     """Its place among the documents of its file, from 0."""
     text: str
+
+    @contextmanager
+    def located(self) -> Iterator[None]:
+        """Adds this place to a refusal of the text. Like lines, documents then count from 1."""
+        try:
+            yield
+        except InputError as error:
+            raise InputError(f"{self.file}, document {self.number + 1}: {error}") from error
 
 
 def iter_documents(
@@ -87,7 +95,8 @@ class FileReader:
     def __iter__(self) -> Iterator[Block]:
         name, options = self.source.name, self.options
         head, stored = streams.peek(self._stored_blocks())
-        input_format = options.input_format or _input_format(name, head)
+        detected = "parquet" if head.startswith(_PARQUET_START) else format_by_ending(name)
+        input_format = options.input_format or detected
         if input_format == "parquet":
             yield from self._parquet(stored)
             return
@@ -140,9 +149,7 @@ def read_stored(source: Source) -> streams.Blocks:
         yield from streams.read_blocks(file)
 
 
-def _input_format(name: str, head: bytes) -> InputFormat:
-    if head.startswith(_PARQUET_START):
-        return "parquet"
+def format_by_ending(name: str) -> InputFormat:
     # In a chained URL, such as zip://a.csv::s3://b/c.zip, the file comes first.
     ending = _ENDING.search(re.sub(r"(://.*?)::.*", r"\1", name).lower())
     return _ENDINGS.get(ending[1] if ending else "", "text")

@@ -24,7 +24,6 @@ from tokenloom.errors import (
 )
 
 PathName = str | os.PathLike[str]
-Inputs = PathName | Iterable[PathName]
 
 STANDARD_INPUT = "standard input"
 
@@ -47,12 +46,18 @@ class Source:
     """Whether it can be read only once."""
 
 
+Inputs = PathName | Iterable[PathName | Source]
+
+
 def find_sources(inputs: Inputs) -> list[Source]:
     """The files in the order given. Those of one folder or glob are sorted by name."""
     if isinstance(inputs, str | os.PathLike) or not isinstance(inputs, Iterable):
         inputs = [inputs]
     sources = []
     for given in inputs:
+        if isinstance(given, Source):
+            sources.append(given)
+            continue
         if not isinstance(given, str | os.PathLike):
             raise InputTypeError(f"an input must be a path or a URL, not {type(given).__name__}")
         name = os.fspath(given)

@@ -24,7 +24,7 @@ def test_a_row_for_each_chunk(tmp_path):
 def test_a_limit_too_small_names_the_place(tmp_path):
     outcome = chunk(write(tmp_path / "a.jsonl", jsonl(["a", "ab鬱"])), "--max-tokens", 1)
     assert outcome.status == 1
-    assert "a.jsonl, document 1: " in outcome.err and "position 2" in outcome.err
+    assert "a.jsonl, document 2: " in outcome.err and "position 2" in outcome.err
 
 
 def test_bad_usage():

@@ -95,5 +95,5 @@ def test_the_sample_is_bounded_and_spread():
 
 
 def test_what_the_command_restates_for_a_quick_start_is_current():
-    assert tuple(kind.value for kind in Kind) == get_args(kinds.Kind)
+    assert get_args(Kind) == get_args(kinds.Kind)
     assert training.MAX_WORDS == MAX_WORDS

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import tokenloom
-from tokenloom.cli import options as shared
-from tokenloom.cli.results import AsJson, write_json, write_styled
+from tokenloom.cli import options
+from tokenloom.cli.results import write_json, write_styled
 from tokenloom.cli.terminal import escape
 
 if TYPE_CHECKING:
@@ -19,31 +19,30 @@ _BAR_WIDTH = 24
 
 
 def compare(
-    tokenizer: shared.TokenizerName,
-    files: shared.Files = None,
-    *,
+    tokenizer: options.TokenizerChoice,
+    inputs: options.Inputs,
     others: Annotated[
         list[str],
         typer.Option("--with", "-w", metavar="TOKENIZER", help="Another one. May be repeated."),
     ],
-    as_json: AsJson = False,
-    input_format: shared.InputFormat = None,
-    field: shared.Field = None,
-    lines: shared.Lines = False,
-    encoding: shared.Encoding = None,
-    on_error: shared.OnError = shared.ErrorAction.fail,
+    as_json: options.AsJson = False,
 ) -> None:
-    """Compare how many tokens several tokenizers need for the same files.
+    """Count the tokens of the same files with several tokenizers.
 
-    For example: tokenloom compare o200k_base --with cl100k_base --with gpt2 book.txt
+    \b
+    For example:
+      tokenloom compare o200k_base --with cl100k_base --with gpt2 book.txt
     """
     from rich.console import Console
 
     from tokenloom.corpus import comparing
 
-    inputs = shared.read_options(files, input_format, field, lines, encoding, on_error)
-    tokenizers = {name: tokenloom.load(name) for name in (tokenizer, *others)}
-    each, total = comparing.compare(tokenizers, *inputs, shared.report_skipped)
+    documents = inputs.documents()
+    tokenizers = {tokenizer.tokenizer: tokenizer.load()}
+    for name in others:
+        # The same model at two revisions is worth comparing.
+        tokenizers[name + " (--with)" * (name == tokenizer.tokenizer)] = tokenloom.load(name)
+    each, total = comparing.compare(tokenizers, documents)
     if as_json:
         listed = [{"file": file, **_as_json(comparison)} for file, comparison in each.items()]
         write_json({"files": listed, "total": _as_json(total)})

@@ -1,28 +1,22 @@
 import json
 import sys
 from collections.abc import Iterable, Iterator
-from enum import Enum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-import tokenloom
-from tokenloom.cli import options as shared
+from tokenloom.cli import options
 from tokenloom.cli.terminal import escape, escape_json, write
 
-
-class Output(str, Enum):
-    lines = "lines"
-    raw = "raw"
-    jsonl = "jsonl"
+Output = Literal["lines", "raw", "jsonl"]
 
 
 def decode(
-    tokenizer: shared.TokenizerName,
+    tokenizer: options.TokenizerChoice,
     files: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[FILE]...",
+            metavar="FILE",
             show_default=False,
             help="Files with one line of ids for each document. Without any, standard input.",
         ),
@@ -34,7 +28,7 @@ def decode(
             help="lines: add a newline to a document that lacks one. raw: add nothing. "
             'jsonl: one {"text": ...} for each document.',
         ),
-    ] = Output.lines,
+    ] = "lines",
     skip_special: Annotated[
         bool, typer.Option("--skip-special", help="Leave out special tokens.")
     ] = False,
@@ -45,13 +39,16 @@ def decode(
     """Print the text of each line of ids.
 
     On a terminal, control characters are shown as escapes.
-    For example: echo 15496 995 | tokenloom decode openai-community/gpt2
+
+    \b
+    For example:
+      echo 15496 995 | tokenloom decode openai-community/gpt2
     """
     from tokenloom.corpus.id_lines import decode_lines
     from tokenloom.corpus.sources import find_sources
 
     sources = find_sources(files or ["-"])
-    tok = tokenloom.load(tokenizer)
+    tok = tokenizer.load()
     on_terminal = sys.stdout.isatty()
     for source in sources:
         decoded = decode_lines(tok, source, skip_special=skip_special, skip_invalid=skip_invalid)
@@ -63,10 +60,10 @@ def _laid_out(stretches: Iterable[tuple[str, bool, bool]], output: Output) -> It
     ending = ""
     for text, first, last in stretches:
         ending = text[-1:] or ("" if first else ending)
-        if output is Output.jsonl:
+        if output == "jsonl":
             quoted = escape_json(json.dumps(text, ensure_ascii=False)[1:-1])
             yield ('{"text": "' if first else "") + quoted + ('"}\n' if last else "")
-        elif output is Output.lines and last and ending != "\n":
+        elif output == "lines" and last and ending != "\n":
             yield text + "\n"
         else:
             yield text

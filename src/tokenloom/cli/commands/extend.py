@@ -7,29 +7,27 @@ from tokenloom.cli.results import report
 
 
 def extend(
-    tokenizer: options.TokenizerName,
-    files: options.Files = None,
-    *,
+    tokenizer: options.TokenizerChoice,
+    inputs: options.Inputs,
     out: training.Out,
     count: Annotated[int, typer.Option(min=1, metavar="N", help="How many tokens to add.")],
     min_frequency: training.MinFrequency = 2,
     max_token_length: training.MaxTokenLength = None,
     max_words: training.MaxWords = training.MAX_WORDS,
-    input_format: options.InputFormat = None,
-    field: options.Field = None,
-    lines: options.Lines = False,
-    encoding: options.Encoding = None,
-    on_error: options.OnError = options.ErrorAction.fail,
     threads: options.Threads = None,
 ) -> None:
-    """Add tokens to a BPE by training it further on new text. Every old id is kept."""
-    import tokenloom
+    """Add tokens to a BPE by training it further on new text. Every old id is kept.
+
+    \b
+    For example:
+      tokenloom extend openai-community/gpt2 corpus/ --count 1000 --out extended
+    """
     from tokenloom.corpus.documents import iter_texts
 
-    inputs = options.read_options(files, input_format, field, lines, encoding, on_error)
+    sources, reading = inputs.find()
     training.check_writable(out)
-    old = tokenloom.load(tokenizer)
-    sample = training.Sample(iter_texts(*inputs, options.report_skipped))
+    old = tokenizer.load()
+    sample = training.Sample(iter_texts(sources, reading, options.report_skipped))
     with training.shown_progress() as progress:
         new = old.extend(
             sample,

@@ -2,17 +2,21 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 
-import tokenloom
 from tokenloom import Tokenizer, spec
 from tokenloom.cli import options
-from tokenloom.cli.results import AsJson, report, write_json
+from tokenloom.cli.results import report, write_json
 
 _MOST_LISTED = 8
 
 
-def info(tokenizer: options.TokenizerName, as_json: AsJson = False) -> None:
-    """Show what a tokenizer is made of: its stages, size and special tokens."""
-    tok = tokenloom.load(tokenizer)
+def info(tokenizer: options.TokenizerChoice, as_json: options.AsJson = False) -> None:
+    """Show a tokenizer's stages, size and special tokens.
+
+    \b
+    For example:
+      tokenloom info google-bert/bert-base-uncased
+    """
+    tok = tokenizer.load()
     facts = _facts(tok)
     if as_json:
         write_json(facts)

@@ -1,41 +1,35 @@
 import re
 import sys
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from decimal import Decimal
-from enum import Enum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-import tokenloom
-from tokenloom.cli import options as shared
+from tokenloom.cli import options
+from tokenloom.cli.results import report
 from tokenloom.cli.summary import summarize
-from tokenloom.cli.terminal import write
 
 _MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
 
-class ShardFormat(str, Enum):
-    megatron = "megatron"
-    llmc = "llmc"
-    nanogpt = "nanogpt"
-    parquet = "parquet"
+@dataclass(frozen=True, kw_only=True)
+class _Files(options.Inputs):
+    """Standard input will not do: it cannot be read again to resume."""
+
+    files: Annotated[list[str], typer.Argument(metavar="FILE", help=options.FILES_HELP)] = field()
 
 
 def pack(
-    tokenizer: shared.TokenizerName,
-    files: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="FILE...",
-            help="Files, folders, globs or URLs: text, JSONL, CSV or Parquet; plain, gzip or zstd.",
-        ),
-    ],
+    tokenizer: options.TokenizerChoice,
+    inputs: _Files,
     out: Annotated[str, typer.Option("--out", "-o", metavar="DIR", help="Where to write.")],
-    shard_format: Annotated[
-        ShardFormat, typer.Option("--format", help="The layout of the shards.")
-    ] = ShardFormat.megatron,
+    format: Annotated[
+        Literal["megatron", "llmc", "nanogpt", "parquet"],
+        typer.Option(help="The layout of the shards."),
+    ] = "megatron",
     shard_size: Annotated[
         str | None,
         typer.Option(
@@ -61,11 +55,6 @@ def pack(
             help="Start each document with BOS. By default, as the tokenizer does.",
         ),
     ] = None,
-    input_format: shared.InputFormat = None,
-    field: shared.Field = None,
-    lines: shared.Lines = False,
-    encoding: shared.Encoding = None,
-    on_error: shared.OnError = shared.ErrorAction.fail,
     overwrite: Annotated[
         bool, typer.Option("--overwrite", help="Replace what a different run has left in DIR.")
     ] = False,
@@ -94,16 +83,19 @@ def pack(
     """Tokenize a corpus into training shards.
 
     If it is stopped at any moment, the same command resumes and gives the same bytes.
-    For example: tokenloom pack openai-community/gpt2 corpus/ --out shards --format llmc
+
+    \b
+    For example:
+      tokenloom pack openai-community/gpt2 corpus/ --out shards --format llmc
     """
     from tokenloom.corpus import packing
     from tokenloom.corpus.cluster import dask_executor
 
-    files, options = shared.read_options(files, input_format, field, lines, encoding, on_error)
     tokens_in_shard = None if shard_size is None else _token_count(shard_size)
     if not 0 <= validation < 1:
         raise typer.BadParameter("must be at least 0 and below 1", param_hint="--validation")
-    tok = tokenloom.load(tokenizer)
+    sources, reading = inputs.find()
+    tok = tokenizer.load()
     with ExitStack() as stack:
         executor = None
         if scheduler is not None:
@@ -111,24 +103,24 @@ def pack(
             workers = workers or threads
         manifest = packing.pack(
             tok,
-            files,
+            sources,
             out,
-            format=shard_format.value,
-            field=options.field,
+            format=format,
+            field=reading.field,
             separator=int(separator) if separator and separator.isdecimal() else separator,
             add_bos=add_bos,
             shard_size=tokens_in_shard,
             validation=validation,
-            input_format=options.input_format,
-            lines=lines,
-            encoding=encoding,
-            on_error=options.on_error,
+            input_format=reading.input_format,
+            lines=reading.lines,
+            encoding=reading.encoding,
+            on_error=reading.on_error,
             overwrite=overwrite,
             workers=workers,
             executor=executor,
             progress=sys.stderr.isatty() if progress is None else progress,
         )
-    write(summarize(Path(out), manifest))
+    report(summarize(Path(out), manifest))
 
 
 def _token_count(text: str) -> int:

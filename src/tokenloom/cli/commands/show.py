@@ -5,12 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-import tokenloom
 from tokenloom import display
-from tokenloom.cli import options as shared
-from tokenloom.cli.results import AsJson, write_json, write_styled
+from tokenloom.cli import options
+from tokenloom.cli.results import write_json, write_styled
 from tokenloom.cli.terminal import write
-from tokenloom.errors import InputError
 from tokenloom.tokens import Tokens
 
 if TYPE_CHECKING:
@@ -20,8 +18,8 @@ _PAGE_START = '<!DOCTYPE html>\n<meta charset="utf-8">\n<title>Tokens</title>\n'
 
 
 def show(
-    tokenizer: shared.TokenizerName,
-    files: shared.Files = None,
+    tokenizer: options.TokenizerChoice,
+    inputs: options.Inputs,
     text: Annotated[
         str | None, typer.Option("--text", "-t", help="Show this text, and read no file.")
     ] = None,
@@ -29,38 +27,28 @@ def show(
         bool, typer.Option("--ids/--no-ids", help="Put each id under its token.")
     ] = True,
     html: Annotated[bool, typer.Option("--html", help="Write a web page.")] = False,
-    as_json: AsJson = False,
-    input_format: shared.InputFormat = None,
-    field: shared.Field = None,
-    lines: shared.Lines = False,
-    encoding: shared.Encoding = None,
-    on_error: shared.OnError = shared.ErrorAction.fail,
-    add_special: shared.AddSpecial = True,
-    parse_special: shared.ParseSpecial = True,
+    as_json: options.AsJson = False,
+    add_special: options.AddSpecial = True,
+    parse_special: options.ParseSpecial = True,
 ) -> None:
     """Show the tokens of a text in colour, with their ids.
 
-    For example: tokenloom show openai-community/gpt2 --text "Hello world"
+    \b
+    For example:
+      tokenloom show openai-community/gpt2 --text "Hello world"
     """
-    from tokenloom.corpus.documents import Document, iter_documents
+    from tokenloom.corpus.documents import Document
 
     if html and as_json:
         raise typer.BadParameter("give --html or --json, not both")
-    if files and text is not None:
+    if inputs.files and text is not None:
         raise typer.BadParameter("give files or --text, not both")
-    inputs = shared.read_options(files, input_format, field, lines, encoding, on_error)
-    documents: Iterable[Document] = (
-        iter_documents(*inputs, shared.report_skipped)
-        if text is None
-        else [Document("--text", 0, text)]
-    )
-    tok = tokenloom.load(tokenizer)
+    documents = inputs.documents() if text is None else [Document("--text", 0, text)]
+    tok = tokenizer.load()
 
     def tokenize(document: Document) -> Tokens:
-        try:
+        with document.located():
             return tok.tokenize(document.text, add_special=add_special, parse_special=parse_special)
-        except InputError as error:
-            raise InputError(f"{document.file}, document {document.number + 1}: {error}") from None
 
     results = map(tokenize, documents)
     if as_json:

@@ -1,29 +1,23 @@
-from enum import Enum
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+import tokenloom
 from tokenloom.cli import options, training
 from tokenloom.cli.results import report
 
-
-class Kind(str, Enum):
-    byte_bpe = "byte-bpe"
-    sentencepiece_bpe = "sentencepiece-bpe"
-    wordpiece = "wordpiece"
-    unigram = "unigram"
-    char = "char"
-    word = "word"
+Kind = Literal["byte-bpe", "sentencepiece-bpe", "wordpiece", "unigram", "char", "word"]
 
 
 def train(
-    files: options.Files = None,
-    *,
+    inputs: options.Inputs,
     out: training.Out,
     vocab_size: Annotated[
         int, typer.Option(min=1, metavar="N", help="How many tokens, special ones included.")
     ],
-    kind: Annotated[Kind | None, typer.Option(help="[default: byte-bpe]")] = None,
+    kind: Annotated[
+        Kind | None, typer.Option(help="The model and its pipeline.  [default: byte-bpe]")
+    ] = None,
     like: Annotated[
         str | None,
         typer.Option(metavar="TOKENIZER", help="Reuse its pipeline and special tokens."),
@@ -41,27 +35,26 @@ def train(
         int | None, typer.Option(min=1, metavar="N", help="Keep only the most frequent characters.")
     ] = None,
     max_words: training.MaxWords = training.MAX_WORDS,
-    input_format: options.InputFormat = None,
-    field: options.Field = None,
-    lines: options.Lines = False,
-    encoding: options.Encoding = None,
-    on_error: options.OnError = options.ErrorAction.fail,
     threads: options.Threads = None,
 ) -> None:
-    """Learn a new vocabulary from text, and save it as tokenizer.json."""
-    import tokenloom
+    """Learn a new vocabulary from text, and save it as tokenizer.json.
+
+    \b
+    For example:
+      tokenloom train corpus/ --vocab-size 32000 --eos "<|endoftext|>" --out mine
+    """
     from tokenloom.corpus.documents import iter_texts
 
     if kind and like:
         raise typer.BadParameter("give --kind or --like, not both")
-    inputs = options.read_options(files, input_format, field, lines, encoding, on_error)
+    sources, reading = inputs.find()
     training.check_writable(out)
-    sample = training.Sample(iter_texts(*inputs, options.report_skipped))
+    sample = training.Sample(iter_texts(sources, reading, options.report_skipped))
     with training.shown_progress() as progress:
         tok = tokenloom.train(
             sample,
             vocab_size=vocab_size,
-            kind=kind.value if kind else None,
+            kind=kind,
             like=None if like is None else tokenloom.load(like),
             special_tokens=special_token or (),
             bos=bos,

@@ -2,6 +2,7 @@ from typing import Annotated
 
 import typer
 
+from tokenloom.cli.results import report
 from tokenloom.cli.summary import summarize
 from tokenloom.cli.terminal import say, write
 
@@ -24,4 +25,5 @@ def verify(
         faults += 1
     if faults:
         raise typer.Exit(1)
-    write(summarize(path, manifest) + "OK: every file matches the manifest\n")
+    report(summarize(path, manifest))
+    write("OK: every file matches the manifest\n")
