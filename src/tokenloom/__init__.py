@@ -35,7 +35,7 @@ if TYPE_CHECKING:
     from tokenloom.corpus.packed import open_packed
     from tokenloom.corpus.packing import pack
     from tokenloom.tokens import Token
-    from tokenloom.training import train
+    from tokenloom.trainer import train
 else:
     # Most programs use none of these, and should not wait for their imports.
     _LATE = {
@@ -44,7 +44,7 @@ else:
         "Token": "tokens",
         "open_packed": "corpus.packed",
         "pack": "corpus.packing",
-        "train": "training",
+        "train": "trainer",
     }
 
     def __getattr__(name: str) -> object:

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Detail, Documents
-from tokenloom.tokenizer import ParseSpecial, Tokenizer, thread_count
+from tokenloom.encoder import ParseSpecial, thread_count
+from tokenloom.tokenizer import Tokenizer
 
 
 class Part(NamedTuple):
@@ -20,7 +21,7 @@ class Part(NamedTuple):
 
 def cut_blocks(tok: Tokenizer, blocks: Iterable[bytes]) -> Iterator[Part]:
     """Regroups the blocks of one document, which may end anywhere, into at least one part."""
-    engine = tok._plan.engine()
+    engine = tok._encoder.plan.engine()
     held: list[bytes] = []
     first = True
     for block in blocks:
@@ -70,6 +71,8 @@ def _run(
     parse_special: ParseSpecial,
     threads: int | None,
 ) -> tuple[NDArray[np.uint32], int]:
-    call = tok._call(add_special, parse_special, continued=not part.first, unfinished=not part.last)
+    call = tok._encoder.call(
+        add_special, parse_special, continued=not part.first, unfinished=not part.last
+    )
     ids, starts, _, _ = call.encode_batch(Documents([part.data]), detail, thread_count(threads))
     return ids, int(starts[1])

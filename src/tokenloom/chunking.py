@@ -4,22 +4,18 @@ A part's tokens differ from those that it has within the whole text. So the offs
 only suggest where to cut, and each part is then counted alone.
 """
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Breaks
 from tokenloom.config import checked_count
+from tokenloom.encoder import Encoder, batch_of
 from tokenloom.errors import InputError, InputTypeError
-
-if TYPE_CHECKING:
-    from tokenloom.tokenizer import Side, Tokenizer
 
 _WORD_START = re.compile(r"(?<=\S) |(?<=\n)")
 _JOINED = re.compile("\r\n|\u200d.|.[\u200d\U0001f3fb-\U0001f3ff]", re.DOTALL)
@@ -37,8 +33,8 @@ class Chunk(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-def chunk(tok: Tokenizer, text: str, max_tokens: int, *, overlap: int) -> list[Chunk]:
-    limit = _Limit(tok, text, max_tokens)
+def chunk(encoder: Encoder, text: str, max_tokens: int, *, overlap: int) -> list[Chunk]:
+    limit = _Limit(encoder, text, max_tokens)
     overlap = checked_count(overlap, "overlap", lowest=0)
     if overlap and overlap >= limit.room:
         raise InputError(
@@ -49,11 +45,11 @@ def chunk(tok: Tokenizer, text: str, max_tokens: int, *, overlap: int) -> list[C
         count = limit.count(text)
         if count <= limit.max_tokens:
             return [Chunk(text, 0, len(text), count)] if text else []
-    return list(_Cutter(tok, text, limit).chunks(overlap))
+    return list(_Cutter(encoder, text, limit).chunks(overlap))
 
 
-def truncate(tok: Tokenizer, text: str, max_tokens: int, *, side: Side) -> str:
-    limit = _Limit(tok, text, max_tokens)
+def truncate(encoder: Encoder, text: str, max_tokens: int, *, side: str) -> str:
+    limit = _Limit(encoder, text, max_tokens)
     if side not in ("left", "right"):
         raise InputError(f"side must be 'left' or 'right', not {side!r}")
     # Only the end that is kept gets encoded, with a margin for the tokens that its edge changes.
@@ -67,7 +63,7 @@ def truncate(tok: Tokenizer, text: str, max_tokens: int, *, side: Side) -> str:
     if count <= limit.max_tokens:
         return text
     parts = _prefixes if side == "right" else _suffixes
-    candidates = parts(kept, _offsets(tok, kept), limit.room)
+    candidates = parts(kept, _offsets(encoder, kept), limit.room)
     return next((part for part in candidates if limit.count(part) <= limit.max_tokens), "")
 
 
@@ -85,16 +81,17 @@ def _suffixes(text: str, offsets: NDArray[np.int32], most: int) -> Iterator[str]
         yield suffix.removeprefix(" ")  # Some tokenizers add a space of their own.
 
 
-def _offsets(tok: Tokenizer, text: str) -> NDArray[np.int32]:
-    return tok.encode_batch([text], add_special=False, parse_special=False, offsets=True).offsets
+def _offsets(encoder: Encoder, text: str) -> NDArray[np.int32]:
+    call = encoder.call(add_special=False, parse_special=False)
+    return batch_of(call, [text], offsets=True).offsets
 
 
 class _Limit:
-    def __init__(self, tok: Tokenizer, text: str, max_tokens: int) -> None:
+    def __init__(self, encoder: Encoder, text: str, max_tokens: int) -> None:
         if not isinstance(text, str):
             raise InputTypeError(f"text must be a str, not {type(text).__name__}")
         self.max_tokens = checked_count(max_tokens, "max_tokens", lowest=0)
-        self.count = tok._call(add_special=True, parse_special=False).count
+        self.count = encoder.call(add_special=True, parse_special=False).count
         self.added = self.count("")
         self.room = self.max_tokens - self.added
         if self.room < 0:
@@ -105,10 +102,10 @@ class _Limit:
 
 
 class _Cutter:
-    def __init__(self, tok: Tokenizer, text: str, limit: _Limit) -> None:
+    def __init__(self, encoder: Encoder, text: str, limit: _Limit) -> None:
         self._text = text
         self._limit = limit
-        self._breaks = Breaks(text, _offsets(tok, text))
+        self._breaks = Breaks(text, _offsets(encoder, text))
 
     def chunks(self, overlap: int) -> Iterator[Chunk]:
         start = done = 0

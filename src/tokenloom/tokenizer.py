@@ -2,35 +2,33 @@
 
 from __future__ import annotations
 
-import operator
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom import config
-from tokenloom._kernel import Call, Detail
+from tokenloom._kernel import Detail
+from tokenloom.arguments import checked_flag, checked_integer
 from tokenloom.batch import Batch
 from tokenloom.columns import Texts, documents_of
-from tokenloom.compiler.plan import Plan, template_ids
+from tokenloom.compiler.plan import template_ids
+from tokenloom.encoder import Encoder, ParseSpecial, batch_of, thread_count
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.lazy import cached_property
-from tokenloom.spec import BPE, Spec
-from tokenloom.vocabulary import Vocabulary
+from tokenloom.spec import Spec
 
 if TYPE_CHECKING:
-    from tokenloom.chat import Chat
+    from tokenloom.chat import Chat, Chats
     from tokenloom.chunking import Chunk
     from tokenloom.corpus.sources import Inputs
     from tokenloom.decoding import Detokenizer
-    from tokenloom.inputs.options import Options, Recipe
+    from tokenloom.inputs import Arranger
     from tokenloom.stream import Stream
     from tokenloom.tokens import Tokens
 
-ParseSpecial = bool | Collection[str]
 Side = Literal["left", "right"]
 
 
@@ -49,13 +47,10 @@ class Tokenizer:
     def __init__(self, spec: Spec) -> None:
         if not isinstance(spec, Spec):
             raise InputTypeError("get a Tokenizer from tokenloom.load() or Tokenizer.from_json()")
-        config.read_environment()
         self._spec = spec
-        self._plan = Plan(spec)
-        self._usual = Call(self._plan.engine())
-        self._bare = Call(self._plan.engine(), add_special=False)
-        self._calls: list[Call | None] = [None] * 4
-        self._recipes: dict[tuple[Options, bool], Recipe] = {}
+        self._encoder = Encoder(spec)
+        self._usual = self._encoder.call(add_special=True, parse_special=True)
+        self._bare = self._encoder.call(add_special=False, parse_special=True)
 
     def __repr__(self) -> str:
         return f"<Tokenizer: {type(self._spec.model).__name__}, {self.vocab_size:,} ids>"
@@ -82,8 +77,11 @@ class Tokenizer:
             seed: Makes dropout repeatable.
         """
         if parse_special is True and not dropout:
-            return (self._usual if add_special else self._bare).encode(text)
-        return self._call(add_special, parse_special, dropout, seed).encode(text)
+            if add_special is True:
+                return self._usual.encode(text)
+            if add_special is False:
+                return self._bare.encode(text)
+        return self._encoder.call(add_special, parse_special, dropout, seed).encode(text)
 
     def encode_batch(
         self,
@@ -100,16 +98,14 @@ class Tokenizer:
 
         With `offsets`, the batch also has each token's place in its text, and its word's number.
         """
-        call = self._call(add_special, parse_special, dropout, seed)
-        detail = Detail.OFFSETS if offsets else Detail.IDS
-        arrays = call.encode_batch(documents_of(texts), detail, thread_count(threads))
-        return Batch(*arrays) if offsets else Batch(*arrays[:2])
+        call = self._encoder.call(add_special, parse_special, dropout, seed)
+        return batch_of(call, texts, offsets=checked_flag(offsets, "offsets"), threads=threads)
 
     def count(
         self, text: str | bytes, *, add_special: bool = True, parse_special: ParseSpecial = True
     ) -> int:
         """How many ids `encode` would give."""
-        return self._call(add_special, parse_special).count(text)
+        return self._encoder.call(add_special, parse_special).count(text)
 
     def count_batch(
         self,
@@ -120,7 +116,7 @@ class Tokenizer:
         threads: int | None = None,
     ) -> NDArray[np.int64]:
         """How many ids each text has. The ids are not kept."""
-        call = self._call(add_special, parse_special)
+        call = self._encoder.call(add_special, parse_special)
         starts = call.encode_batch(documents_of(texts), Detail.COUNT, thread_count(threads))[1]
         return np.diff(starts)
 
@@ -130,7 +126,7 @@ class Tokenizer:
         """Each token's id, piece and place in the text. A notebook shows them in colour."""
         from tokenloom.tokens import tokenize
 
-        return tokenize(self, text, add_special=add_special, parse_special=parse_special)
+        return tokenize(self._encoder, self.token_bytes, text, add_special, parse_special)
 
     def model_inputs(
         self,
@@ -161,7 +157,7 @@ class Tokenizer:
         `return_overflowing_tokens`, what is cut off goes into further rows that overlap by
         `stride` tokens. The sides and `pad_id` are the tokenizer's own unless given.
         """
-        from tokenloom.inputs import Options, arrange
+        from tokenloom.inputs import Options
 
         settings = self._spec.settings
         if truncation is None:
@@ -169,7 +165,7 @@ class Tokenizer:
         if stride and not return_overflowing_tokens:
             raise InputError("stride needs return_overflowing_tokens=True")
         options = Options(
-            fields=self._usual_fields
+            fields=self._arranger.usual_fields
             + ("special_tokens_mask",) * bool(return_special_tokens_mask)
             + ("offset_mapping",) * bool(return_offsets_mapping)
             + ("word_ids",) * bool(return_word_ids),
@@ -186,19 +182,19 @@ class Tokenizer:
             pad_id=settings.pad_id if pad_id is None else pad_id,
             is_split_into_words=is_split_into_words,
         )
-        return arrange(self, texts, pairs, options, parse_special, threads)
+        return self._arranger.arrange(texts, pairs, options, parse_special, threads)
 
     def chunk(self, text: str, max_tokens: int, *, overlap: int = 0) -> list[Chunk]:
         """Cuts a text into parts of at most `max_tokens`, which share up to `overlap` tokens."""
         from tokenloom.chunking import chunk
 
-        return chunk(self, text, max_tokens, overlap=overlap)
+        return chunk(self._encoder, text, max_tokens, overlap=overlap)
 
     def truncate(self, text: str, max_tokens: int, *, side: Side = "right") -> str:
         """The text, with enough cut off its `side` to fit in `max_tokens`."""
         from tokenloom.chunking import truncate
 
-        return truncate(self, text, max_tokens, side=side)
+        return truncate(self._encoder, text, max_tokens, side=side)
 
     def chat(
         self,
@@ -210,10 +206,7 @@ class Tokenizer:
         variables: Mapping[str, Any] | None = None,
     ) -> Chat:
         """A conversation in the model's chat template: its ids, text and assistant mask."""
-        from tokenloom.chat import chat
-
-        return chat(
-            self,
+        return self._chats.render(
             messages,
             tools=tools,
             template=template,
@@ -270,22 +263,22 @@ class Tokenizer:
     @property
     def vocab(self) -> Mapping[str, int]:
         """From piece to id, added tokens included."""
-        return self._vocabulary
+        return self._encoder.vocabulary
 
     @property
     def vocab_size(self) -> int:
         """The highest id plus one."""
-        return self._vocabulary.size
+        return self._encoder.vocabulary.size
 
     def token_to_id(self, piece: str) -> int | None:
-        return self._vocabulary.get(piece)
+        return self._encoder.vocabulary.get(piece)
 
     def id_to_token(self, id: int) -> str | None:
-        return self._vocabulary.text_of(_integer(id, "id"))
+        return self._encoder.vocabulary.text_of(checked_integer(id, "id"))
 
     @property
     def special_tokens(self) -> Mapping[str, int]:
-        return MappingProxyType(self._special_tokens)
+        return MappingProxyType(self._encoder.special_tokens)
 
     @property
     def bos_id(self) -> int | None:
@@ -309,7 +302,7 @@ class Tokenizer:
         return self._spec.settings.unk_id
 
     def is_eos(self, id: int) -> bool:
-        return _integer(id, "id") in self.eos_ids
+        return checked_integer(id, "id") in self.eos_ids
 
     @property
     def add_bos(self) -> bool:
@@ -344,8 +337,8 @@ class Tokenizer:
         """A BPE tokenizer with `count` more tokens, learnt from new text. Old ids are kept."""
         from tokenloom.training.extension import extend
 
-        return extend(
-            self,
+        spec = extend(
+            self._spec,
             texts,
             files=files,
             count=count,
@@ -355,12 +348,15 @@ class Tokenizer:
             threads=threads,
             progress=progress,
         )
+        return Tokenizer(spec)
 
     def decompose(self, old: Tokenizer) -> dict[int, list[int]]:
         """For each id that `old` lacks, the ids of `old` that spell its token."""
         from tokenloom.training.extension import decompose
 
-        return decompose(self, old)
+        if not isinstance(old, Tokenizer):
+            raise InputTypeError(f"old must be a Tokenizer, not {type(old).__name__}")
+        return decompose(self._encoder, old._encoder)
 
     # Storing.
 
@@ -413,64 +409,6 @@ class Tokenizer:
 
     # Private.
 
-    def _call(
-        self,
-        add_special: bool,
-        parse_special: ParseSpecial,
-        dropout: float = 0.0,
-        seed: int | None = None,
-        *,
-        continued: bool = False,
-        unfinished: bool = False,
-    ) -> Call:
-        """The engine for these options, with the options bound to it."""
-        key = None
-        if type(parse_special) is bool and not (dropout or continued or unfinished):
-            key = 2 * parse_special + (not add_special)
-            if known := self._calls[key]:
-                return known
-        specials = self._recognised(parse_special)
-        if dropout:
-            seed = self._dropout_seed(dropout, seed)
-        engine = self._plan.engine(hide_specials=specials is not None, dropout=bool(dropout))
-        call = Call(
-            engine,
-            bool(add_special),
-            specials,
-            float(dropout or 0),
-            seed if dropout and seed else 0,
-            continued,
-            unfinished,
-        )
-        if key is not None:
-            self._calls[key] = call
-        return call
-
-    def _recognised(self, parse_special: ParseSpecial) -> list[int] | None:
-        """The ids of the special tokens to recognise, or None for all."""
-        if isinstance(parse_special, bool | int | np.bool_):
-            return None if parse_special else []
-        if isinstance(parse_special, str) or not isinstance(parse_special, Iterable):
-            raise InputTypeError(
-                f"parse_special must be True, False or a collection of special tokens, "
-                f"not {parse_special!r}"
-            )
-        try:
-            return [self._special_tokens[token] for token in parse_special]
-        except KeyError as error:
-            raise InputError(f"parse_special: {error} is not a special token") from None
-
-    def _dropout_seed(self, dropout: float, seed: int | None) -> int:
-        if not isinstance(dropout, int | float | np.floating):
-            raise InputTypeError(f"dropout must be a number, not {dropout!r}")
-        if not 0 <= dropout <= 1:
-            raise InputError(f"dropout must be from 0 to 1, not {dropout!r}")
-        if not isinstance(self._spec.model, BPE):
-            raise InputError(f"dropout needs BPE, not {type(self._spec.model).__name__}")
-        if seed is None:
-            return int.from_bytes(os.urandom(8), "little")
-        return _integer(seed, "seed") % 2**64
-
     def _fingerprint(self) -> str:
         """The same for tokenizers that are the same, wherever they came from."""
         import hashlib
@@ -478,33 +416,19 @@ class Tokenizer:
         return hashlib.sha256(self.__getstate__()).hexdigest()
 
     @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        return Vocabulary(self._spec)
-
-    @cached_property
-    def _usual_fields(self) -> tuple[str, ...]:
-        from tokenloom.inputs import usual_fields
-
-        return usual_fields(self._spec)
-
-    @cached_property
-    def _special_tokens(self) -> dict[str, int]:
-        return {token.content: token.id for token in self._spec.added_tokens if token.special}
-
-    @cached_property
     def _detokenizer(self) -> Detokenizer:
         from tokenloom.decoding import Detokenizer
 
         return Detokenizer(self._spec)
 
+    @cached_property
+    def _arranger(self) -> Arranger:
+        from tokenloom.inputs import Arranger
 
-def thread_count(threads: int | None) -> int:
-    """For the kernel, where 0 stands for the process's default."""
-    return 0 if threads is None else config.checked_count(threads, "threads", lowest=1)
+        return Arranger(self._encoder)
 
+    @cached_property
+    def _chats(self) -> Chats:
+        from tokenloom.chat import Chats
 
-def _integer(value: int, name: str) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise InputTypeError(f"{name} must be an integer, not {value!r}") from None
+        return Chats(self._encoder)

@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokenloom import display
+from tokenloom.encoder import Encoder, ParseSpecial, batch_of
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import WordLevel, WordPiece
 
 if TYPE_CHECKING:
     from rich.text import Text
-
-    from tokenloom.tokenizer import ParseSpecial, Tokenizer
 
 _MOST_SHOWN = 10_000
 """A notebook grows slow with many more elements in one cell."""
@@ -30,9 +29,12 @@ class Token(NamedTuple):
 class Tokens(list[Token]):
     """What `Tokenizer.tokenize` returns: a list that notebooks and Rich show in colour."""
 
-    def __init__(self, tok: Tokenizer, tokens: Iterable[Token]) -> None:
+    def __init__(
+        self, tokens: Iterable[Token], encoder: Encoder, token_bytes: Callable[[int], bytes]
+    ) -> None:
         super().__init__(tokens)
-        self._tok = tok
+        self._encoder = encoder
+        self._token_bytes = token_bytes
 
     def __reduce__(self) -> tuple[Any, ...]:
         """As a plain list, so that the tokenizer does not travel with it."""
@@ -52,7 +54,7 @@ class Tokens(list[Token]):
 
     def _spans(self, most: int | None = None) -> list[display.Span]:
         """A span for each token. Special tokens are faint."""
-        special = set(self._tok.special_tokens.values())
+        special = set(self._encoder.special_tokens.values())
         return [
             display.Span(self._text_of(token), f"{token.id} {token.piece}", token.id in special)
             for token in self[:most]
@@ -62,21 +64,25 @@ class Tokens(list[Token]):
         if not token.piece:
             return f"<{token.id}>"
         # These models drop spaces, so the decoded token would show one that it does not hold.
-        if isinstance(self._tok._spec.model, WordPiece | WordLevel):
+        if isinstance(self._encoder.spec.model, WordPiece | WordLevel):
             return token.piece
-        return self._tok.token_bytes(token.id).decode(errors="surrogateescape") or token.piece
+        return self._token_bytes(token.id).decode(errors="surrogateescape") or token.piece
 
 
 def tokenize(
-    tok: Tokenizer, text: str | bytes, *, add_special: bool, parse_special: ParseSpecial
+    encoder: Encoder,
+    token_bytes: Callable[[int], bytes],
+    text: str | bytes,
+    add_special: bool,
+    parse_special: ParseSpecial,
 ) -> Tokens:
     if not isinstance(text, str | bytes):
         raise InputTypeError(f"text must be str or bytes, not {type(text).__name__}")
     try:
-        batch = tok.encode_batch(
-            [text], add_special=add_special, parse_special=parse_special, offsets=True
-        )
+        batch = batch_of(encoder.call(add_special, parse_special), [text], offsets=True)
     except InputError as error:
         raise InputError(str(error).removeprefix("texts[0]: ")) from None
     places = zip(batch.ids.tolist(), batch.offsets.tolist(), strict=True)
-    return Tokens(tok, (Token(id, tok.id_to_token(id) or "", *span) for id, span in places))
+    piece_of = encoder.vocabulary.text_of
+    tokens = (Token(id, piece_of(id) or "", *span) for id, span in places)
+    return Tokens(tokens, encoder, token_bytes)

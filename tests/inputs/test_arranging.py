@@ -8,7 +8,7 @@ import pytest
 import tokenloom
 from tests.support.data import CORPORA, data_path, need, sample
 from tokenloom.errors import InputError, InputTypeError
-from tokenloom.inputs import Options, arrange
+from tokenloom.inputs import Options
 
 ATTRIBUTES = {
     "input_ids": "ids",
@@ -111,7 +111,7 @@ def test_random_options_give_what_tokenizers_gives(name):
     for _ in range(300):
         case = random_case(random, name)
         try:
-            inputs = arrange(tok, *case)
+            inputs = tok._arranger.arrange(*case)
         except InputError:
             refusals.append(case)
             continue
@@ -137,7 +137,7 @@ def test_long_texts_are_cut_early_without_changing_a_token(name):
         ]:
             options = Options(fields, max_length=length, truncation=strategy)
             wanted = expected(reference, first, second, options)
-            assert arrange(tok, first, second, options) == wanted
+            assert tok._arranger.arrange(first, second, options) == wanted
 
 
 def test_the_end_of_a_long_text_is_not_read():

@@ -1,6 +1,6 @@
 """Conversations to ids, through a model's own chat template."""
 
-from tokenloom.chat.conversation import chat
+from tokenloom.chat.conversation import Chats
 from tokenloom.chat.result import Chat
 
-__all__ = ["Chat", "chat"]
+__all__ = ["Chat", "Chats"]

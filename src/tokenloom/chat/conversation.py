@@ -1,21 +1,17 @@
 """`Tokenizer.chat`: checks the arguments, renders the template, and encodes the result safely."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
-from weakref import WeakKeyDictionary
+from typing import Any, NamedTuple
 
 from tokenloom.chat.answers import find_answers
 from tokenloom.chat.controls import Controls
 from tokenloom.chat.disguise import Disguise
 from tokenloom.chat.result import Chat
 from tokenloom.chat.template import Rendering, Template, compile_template
+from tokenloom.encoder import Encoder
 from tokenloom.errors import InputError, InputTypeError
-
-if TYPE_CHECKING:
-    from tokenloom.tokenizer import Tokenizer
+from tokenloom.spec import Spec
 
 _ARGUMENTS = ("messages", "tools", "add_generation_prompt")
 _TEMPLATES_KEPT = 16
@@ -29,30 +25,47 @@ class _Setup(NamedTuple):
     named_tokens: dict[str, str]
 
 
-_setups: WeakKeyDictionary[Tokenizer, dict[str, _Setup]] = WeakKeyDictionary()
+class Chats:
+    """Renders conversations for one tokenizer."""
 
+    def __init__(self, encoder: Encoder) -> None:
+        self._encoder = encoder
+        self._setups: dict[str, _Setup] = {}
 
-def chat(
-    tok: Tokenizer,
-    messages: Sequence[Mapping[str, Any]],
-    *,
-    tools: Sequence[Any] | None,
-    template: str | None,
-    add_generation_prompt: bool,
-    variables: Mapping[str, Any] | None,
-) -> Chat:
-    setup = _setup(tok, _source(tok, template, has_tools=tools is not None))
-    context = {
-        **setup.named_tokens,
-        "documents": None,
-        **_checked_variables(variables),
-        "messages": _checked_messages(messages),
-        "tools": None if tools is None else _copies(tools, "tools"),
-        "add_generation_prompt": add_generation_prompt,
-    }
-    rendering, witness = _render(setup, context)
-    find = partial(find_answers, setup.template, context, rendering, setup.controls.pattern)
-    return Chat(rendering.text, setup.controls.encode(rendering.text, witness), find)
+    def render(
+        self,
+        messages: Sequence[Mapping[str, Any]],
+        *,
+        tools: Sequence[Any] | None,
+        template: str | None,
+        add_generation_prompt: bool,
+        variables: Mapping[str, Any] | None,
+    ) -> Chat:
+        setup = self._setup(_source(self._encoder.spec, template, has_tools=tools is not None))
+        context = {
+            **setup.named_tokens,
+            "documents": None,
+            **_checked_variables(variables),
+            "messages": _checked_messages(messages),
+            "tools": None if tools is None else _copies(tools, "tools"),
+            "add_generation_prompt": add_generation_prompt,
+        }
+        rendering, witness = _render(setup, context)
+        find = partial(find_answers, setup.template, context, rendering, setup.controls.pattern)
+        return Chat(rendering.text, setup.controls.encode(rendering.text, witness), find)
+
+    def _setup(self, source: str) -> _Setup:
+        setup = self._setups.get(source)
+        if setup is None:
+            template = compile_template(source)
+            named = _named_tokens(self._encoder)
+            literals = "\0".join([template.literals, *named.values()])
+            if len(self._setups) >= _TEMPLATES_KEPT:
+                self._setups.clear()
+            setup = self._setups[source] = _Setup(
+                template, Controls(self._encoder.spec, self._encoder.plan, literals), named
+            )
+        return setup
 
 
 def _render(setup: _Setup, context: Mapping[str, Any]) -> tuple[Rendering, str]:
@@ -70,23 +83,16 @@ def _render(setup: _Setup, context: Mapping[str, Any]) -> tuple[Rendering, str]:
     return Rendering(disguise.remove(witness), trace), witness
 
 
-def _setup(tok: Tokenizer, source: str) -> _Setup:
-    known = _setups.setdefault(tok, {})
-    setup = known.get(source)
-    if setup is None:
-        template = compile_template(source)
-        ids = {"bos": tok.bos_id, "eos": tok.eos_id, "pad": tok.pad_id, "unk": tok.unk_id}
-        pieces = {name: tok.id_to_token(id) for name, id in ids.items() if id is not None}
-        named = {f"{name}_token": piece for name, piece in pieces.items() if piece}
-        literals = "\0".join([template.literals, *named.values()])
-        if len(known) >= _TEMPLATES_KEPT:
-            known.clear()
-        setup = known[source] = _Setup(template, Controls(tok._spec, tok._plan, literals), named)
-    return setup
+def _named_tokens(encoder: Encoder) -> dict[str, str]:
+    settings = encoder.spec.settings
+    eos_id = next(iter(settings.eos_ids), None)
+    ids = {"bos": settings.bos_id, "eos": eos_id, "pad": settings.pad_id, "unk": settings.unk_id}
+    pieces = {name: encoder.vocabulary.text_of(id) for name, id in ids.items() if id is not None}
+    return {f"{name}_token": piece for name, piece in pieces.items() if piece}
 
 
-def _source(tok: Tokenizer, template: str | None, has_tools: bool) -> str:
-    own = dict(tok._spec.settings.chat_templates)
+def _source(spec: Spec, template: str | None, has_tools: bool) -> str:
+    own = dict(spec.settings.chat_templates)
     if template is None:
         template = "tool_use" if has_tools and "tool_use" in own else "default"
         if not own:

@@ -14,7 +14,7 @@ from tokenloom.formats import plain
 from tokenloom.formats.checks import decode_json, located
 from tokenloom.spec import BPE, BertNormalizer, Metaspace, Spec
 from tokenloom.tokenizer import Tokenizer
-from tokenloom.training.trainer import train
+from tokenloom.trainer import train
 
 with needing("torch"):
     import torch

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from tokenloom._kernel import Detail, Documents, emptied, heads_of
 from tokenloom.columns import Texts, documents_of
+from tokenloom.encoder import Encoder, ParseSpecial, thread_count
 from tokenloom.errors import InputError, InputTypeError, needing
 from tokenloom.inputs.options import Options, Recipe, recipe_for
 from tokenloom.spec import Spec, Template
-from tokenloom.tokenizer import ParseSpecial, Tokenizer, thread_count
 
 Encoded = tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.int32], NDArray[np.int32]]
 
@@ -25,7 +25,7 @@ _CUT_MARGIN = 512
 """How far from the end of a text the engine starts to look for a cut."""
 
 
-def usual_fields(spec: Spec) -> tuple[str, ...]:
+def _usual_fields(spec: Spec) -> tuple[str, ...]:
     """Type ids count where a template of the model's own sets some, and its config allows them."""
     names, pair = spec.settings.model_input_names, spec.template.pair
     typed = pair != Template().pair and any(slot.type_id for slot in pair)
@@ -33,45 +33,52 @@ def usual_fields(spec: Spec) -> tuple[str, ...]:
     return ("input_ids", *["token_type_ids"] * typed, "attention_mask")
 
 
-def arrange(
-    tok: Tokenizer,
-    texts: Texts,
-    pairs: Texts | None,
-    options: Options,
-    parse_special: ParseSpecial = True,
-    threads: int | None = None,
-) -> dict[str, Any]:
-    """Each of `options.fields`, and with `options.overflow` also "overflow_to_sample_mapping"."""
-    recipe = _recipe(tok, options, pairs is not None)
-    encoder = _Encoder(tok, parse_special, recipe.detail, thread_count(threads))
-    if options.is_split_into_words:
-        first = [encoder.words(texts, "texts")]
-        second = [] if pairs is None else [encoder.words(pairs, "pairs")]
-        if second:
-            _check_counts(len(first[0][1]) - 1, len(second[0][1]) - 1)
-    elif pairs is None:
-        first, second = encoder.heads(documents_of(texts), recipe.budget), []
-    else:
-        first, second = encoder.pairs(texts, pairs, recipe.budget, options.truncation)
-    lists = options.tensors == "list"
-    values = recipe.layout.arrange(recipe.fields, first, second, lists)
-    inputs = dict(zip(options.fields, values, strict=False))
-    if options.overflow:
-        samples = values[-1] if options.truncation else list(range(len(first[0][1]) - 1))
-        inputs["overflow_to_sample_mapping"] = samples if lists else np.array(samples, np.int64)
-    return _as_tensors(inputs) if options.tensors == "torch" else inputs
+class Arranger:
+    def __init__(self, encoder: Encoder) -> None:
+        self.usual_fields = _usual_fields(encoder.spec)
+        self._encoder = encoder
+        self._recipes: dict[tuple[Options, bool], Recipe] = {}
 
+    def arrange(
+        self,
+        texts: Texts,
+        pairs: Texts | None,
+        options: Options,
+        parse_special: ParseSpecial = True,
+        threads: int | None = None,
+    ) -> dict[str, Any]:
+        """Each of `options.fields`, and for overflow also "overflow_to_sample_mapping"."""
+        recipe = self._recipe(options, pairs is not None)
+        reader = _Reader(self._encoder, parse_special, recipe.detail, thread_count(threads))
+        if options.is_split_into_words:
+            first = [reader.words(texts, "texts")]
+            second = [] if pairs is None else [reader.words(pairs, "pairs")]
+            if second:
+                _check_counts(len(first[0][1]) - 1, len(second[0][1]) - 1)
+        elif pairs is None:
+            first, second = reader.heads(documents_of(texts), recipe.budget), []
+        else:
+            first, second = reader.pairs(texts, pairs, recipe.budget, options.truncation)
+        lists = options.tensors == "list"
+        values = recipe.layout.arrange(recipe.fields, first, second, lists)
+        inputs = dict(zip(options.fields, values, strict=False))
+        if options.overflow:
+            samples = values[-1] if options.truncation else list(range(len(first[0][1]) - 1))
+            inputs["overflow_to_sample_mapping"] = samples if lists else np.array(samples, np.int64)
+        return _as_tensors(inputs) if options.tensors == "torch" else inputs
 
-def _recipe(tok: Tokenizer, options: Options, paired: bool) -> Recipe:
-    try:
-        recipe = tok._recipes.get((options, paired))
-    except TypeError:  # An option cannot be hashed. If it is wrong too, the checks will name it.
-        return recipe_for(tok._spec, options, paired)
-    if recipe is None:
-        if len(tok._recipes) >= _MOST_RECIPES:
-            tok._recipes.clear()
-        recipe = tok._recipes[options, paired] = recipe_for(tok._spec, options, paired)
-    return recipe
+    def _recipe(self, options: Options, paired: bool) -> Recipe:
+        try:
+            recipe = self._recipes.get((options, paired))
+        except TypeError:  # An option cannot be hashed. If it is wrong, the checks name it.
+            return recipe_for(self._encoder.spec, options, paired)
+        if recipe is None:
+            if len(self._recipes) >= _MOST_RECIPES:
+                self._recipes.clear()
+            recipe = self._recipes[options, paired] = recipe_for(
+                self._encoder.spec, options, paired
+            )
+        return recipe
 
 
 def _as_tensors(arrays: dict[str, Any]) -> dict[str, Any]:
@@ -94,15 +101,14 @@ def _about(name: str) -> Iterator[None]:
         raise type(error)(re.sub("^texts", name, str(error))) from None
 
 
-class _Encoder:
+class _Reader:
     """Gives the tokens of texts without the template's, in the form that `Layout` takes."""
 
     def __init__(
-        self, tok: Tokenizer, parse_special: ParseSpecial, detail: Detail, threads: int
+        self, encoder: Encoder, parse_special: ParseSpecial, detail: Detail, threads: int
     ) -> None:
-        self._tok = tok
-        self._parse_special = parse_special
-        self._call = tok._call(False, parse_special)
+        self._plan = encoder.plan
+        self._call = encoder.call(False, parse_special)
         self._detail = detail
         self._threads = threads
 
@@ -116,7 +122,7 @@ class _Encoder:
         if budget is None:
             return [self.whole(documents)]
         units = min((budget + 16) * _UNITS_A_TOKEN + _CUT_MARGIN, 2**62)
-        heads = heads_of(documents, self._tok._plan.engine(), units)
+        heads = heads_of(documents, self._plan.engine(), units)
         if heads is None:
             return [self.whole(documents)]
         encoded = self.whole(heads)

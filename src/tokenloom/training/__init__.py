@@ -1,5 +1,1 @@
-"""Training a vocabulary, and extending one."""
-
-from tokenloom.training.trainer import train
-
-__all__ = ["train"]
+"""Learning a vocabulary, and extending one."""

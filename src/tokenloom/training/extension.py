@@ -13,38 +13,38 @@ from numpy.typing import NDArray
 
 from tokenloom._kernel import ID_LIMIT, Pieces, Strings, WordCounts
 from tokenloom.corpus.sources import Inputs
-from tokenloom.errors import InputError, InputTypeError, UnsupportedError
-from tokenloom.formats.tokens import Vocabulary, unknown_id
+from tokenloom.encoder import Encoder, batch_of
+from tokenloom.errors import InputError, UnsupportedError
+from tokenloom.formats.tokens import unknown_id
 from tokenloom.spec import BPE, Model, Spec
-from tokenloom.tokenizer import Tokenizer
 from tokenloom.training import alphabet, merges
 from tokenloom.training.blueprint import BYTE_PIECES, is_byte_level
 from tokenloom.training.counting import count_words, cut_before_spaces, documents_of
-from tokenloom.training.options import MAX_WORDS, Options, Progress, checked_options, checked_size
+from tokenloom.training.options import Options, Progress, checked_options, checked_size
+from tokenloom.vocabulary import Vocabulary
 
 _WORDS_A_BATCH = 100_000
 
 
 def extend(
-    tok: Tokenizer,
-    texts: Iterable[str | bytes] = (),
+    spec: Spec,
+    texts: Iterable[str | bytes],
     *,
-    files: Inputs = (),
+    files: Inputs,
     count: int,
-    min_frequency: int = 2,
-    max_token_length: int | None = None,
-    max_words: int = MAX_WORDS,
-    threads: int | None = None,
-    progress: Progress | None = None,
-) -> Tokenizer:
-    """A tokenizer with `count` more tokens, whose ids follow those of `tok`."""
-    spec = tok._spec
+    min_frequency: int,
+    max_token_length: int | None,
+    max_words: int,
+    threads: int | None,
+    progress: Progress | None,
+) -> Spec:
+    """A Spec with `count` more tokens, whose ids follow the old ones."""
     if not isinstance(spec.model, BPE):
         raise UnsupportedError(
             f"only a BPE can be extended, and this is a {type(spec.model).__name__} model; "
             "with_tokens adds whole tokens to any model"
         )
-    count = checked_size("count", count, taken=tok.vocab_size)
+    count = checked_size("count", count, taken=Vocabulary(spec).size)
     options = checked_options(min_frequency, max_token_length, max_words, threads, progress)
     splitter = spec if is_byte_level(spec) else cut_before_spaces(spec)
     words = count_words(splitter, documents_of(texts, files), options, stacklevel=3)
@@ -65,17 +65,15 @@ def extend(
             f"with min_frequency={options.min_frequency}",
             stacklevel=3,
         )
-    return Tokenizer(replace(spec, model=model))
+    return replace(spec, model=model)
 
 
-def decompose(new: Tokenizer, old: Tokenizer) -> dict[int, list[int]]:
+def decompose(new: Encoder, old: Encoder) -> dict[int, list[int]]:
     """For each id that `new` has and `old` lacks, the ids with which `old` spells that token."""
-    if not isinstance(old, Tokenizer):
-        raise InputTypeError(f"expected the old Tokenizer, not {type(old).__name__}")
-    after, before = Vocabulary(new._spec), Vocabulary(old._spec)
+    after, before = new.vocabulary, old.vocabulary
     fresh = {}
     for id in range(max(after.size, before.size)):
-        now, then = after.text(id), before.text(id)
+        now, then = after.text_of(id), before.text_of(id)
         if then is not None and now != then:
             raise InputError(
                 f"this tokenizer does not extend the other: id {id} was {then!r} and is {now!r}"
@@ -83,16 +81,16 @@ def decompose(new: Tokenizer, old: Tokenizer) -> dict[int, list[int]]:
         if then is None and now is not None:
             fresh[id] = now
 
-    added = {token.id for token in new._spec.added_tokens}
-    halves = _halves(new._spec.model, list(fresh))
+    added = {token.id for token in new.spec.added_tokens}
+    halves = _halves(new.spec.model, list(fresh))
     parts: dict[int, list[int]] = {}
     for id, text in fresh.items():
         if id in halves:
             parts[id] = [part for half in halves[id] for part in parts.get(half, [half])]
         elif id in added:
-            parts[id] = old.encode(text, add_special=False)
+            parts[id] = old.call(add_special=False, parse_special=True).encode(text)
         else:
-            parts[id] = _stand_in(old._spec.model, text)
+            parts[id] = _stand_in(old.spec.model, text)
     return parts
 
 
@@ -117,13 +115,13 @@ def _segmented(
     words: WordCounts, model: BPE, options: Options
 ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     """Each word's ids, with ID_LIMIT for those whose pieces do not spell their own text."""
-    bare = Tokenizer(Spec(model))
+    bare = Encoder(Spec(model)).call(add_special=False, parse_special=True)
     ids, starts = [], [np.zeros(1, np.int64)]
     for first in range(0, len(words), _WORDS_A_BATCH):
         options.progress("encoding", first, len(words))
         last = min(len(words), first + _WORDS_A_BATCH)
         texts = [words.words[index] for index in range(first, last)]
-        batch = bare.encode_batch(texts, threads=options.threads)
+        batch = batch_of(bare, texts, threads=options.threads)
         ids.append(batch.ids)
         starts.append(batch.starts[1:] + starts[-1][-1])
     options.progress("encoding", len(words), len(words))

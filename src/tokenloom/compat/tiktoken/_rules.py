@@ -30,7 +30,7 @@ class Rules:
             spec = tokenizer._spec
             kept = tuple(token for token in spec.added_tokens if token.content in names)
             tokenizer = Tokenizer(replace(spec, added_tokens=kept))
-        self.call = tokenizer._call(False, names)
+        self.call = tokenizer._encoder.call(False, names)
 
     def checked(self, text: str) -> str:
         """The text, in which a pair of surrogates has become the character that it stands for."""

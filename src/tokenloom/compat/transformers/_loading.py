@@ -58,7 +58,7 @@ def _settings(tok: Tokenizer) -> dict[str, Any]:
     settings = tok._spec.settings
     templates = dict(settings.chat_templates)
     return {
-        "model_input_names": list(tok._usual_fields),
+        "model_input_names": list(tok._arranger.usual_fields),
         "model_max_length": settings.model_max_length,
         "padding_side": settings.padding_side,
         "truncation_side": settings.truncation_side,

@@ -9,7 +9,7 @@ import msgspec
 import tokenizers
 
 from tokenloom.errors import InputTypeError
-from tokenloom.inputs import Options, arrange
+from tokenloom.inputs import Options
 from tokenloom.lazy import cached_property
 from tokenloom.spec import Unigram
 from tokenloom.tokenizer import Tokenizer
@@ -37,7 +37,7 @@ class Request(NamedTuple):
     """Any but 0 needs `options.tensors` to be "list"."""
 
     def columns(self, options: Options) -> dict[str, Any]:
-        given = (self.tokenizer, self.texts, self.pairs)
+        arrange, given = self.tokenizer._arranger.arrange, (self.texts, self.pairs)
         columns = arrange(*given, options, self.parse_special)
         if self.pad_type_id and "token_type_ids" in columns:
             masking = options._replace(fields=("attention_mask",))
@@ -114,7 +114,7 @@ class Encodings(Sequence[Any]):
 
     def _tokens(self, row: int) -> list[str]:
         request, ids = self._request, self._columns["input_ids"][row]
-        piece_of = request.tokenizer._vocabulary.text_of
+        piece_of = request.tokenizer._encoder.vocabulary.text_of
         tokens = [
             (piece_of(id) if kept else request.pad_token) or ""
             for id, kept in zip(ids, self._columns["attention_mask"][row], strict=True)

@@ -1,0 +1,29 @@
+"""Checks of a caller's arguments, whose errors name the argument."""
+
+import operator
+from collections.abc import Collection
+from reprlib import repr as short_repr
+
+import numpy as np
+
+from tokenloom.errors import InputError, InputTypeError
+
+
+def checked_integer(value: int, name: str) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise InputTypeError(f"{name} must be an integer, not {short_repr(value)}") from None
+
+
+def checked_flag(value: object, name: str) -> bool:
+    """Refuses `None` and strings, since "false" would count as true."""
+    if not isinstance(value, int | np.bool_ | np.integer):
+        raise InputTypeError(f"{name} must be True or False, not {short_repr(value)}")
+    return bool(value)
+
+
+def check_choice(value: object, name: str, choices: Collection[object]) -> None:
+    if not isinstance(value, str) or value not in choices:
+        listed = ", ".join(map(repr, choices))
+        raise InputError(f"{name} must be one of {listed}, not {short_repr(value)}")
