@@ -21,9 +21,16 @@ Watch::~Watch() {
     current = outer_;
 }
 
+Unwatched::Unwatched() : hidden_(std::exchange(current, nullptr)) {}
+
+Unwatched::~Unwatched() {
+    current = hidden_;
+}
+
 void checkpoint() {
     for (Watch* watch = current; watch; watch = watch->outer_) {
         if (Clock::now() >= watch->due_) {
+            const Unwatched unwatched;
             watch->poll_();
             watch->due_ = Clock::now() + watch->period_;
         }

@@ -1,6 +1,7 @@
 // How a long call notices that it should stop.
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <functional>
 
@@ -26,6 +27,19 @@ private:
     Watch* outer_;
 };
 
+// Hides this thread's watches while it lives. It goes around a call into foreign code, which may
+// call the kernel again in a state that those watches do not expect.
+class Unwatched {
+public:
+    Unwatched();
+    ~Unwatched();
+    Unwatched(const Unwatched&) = delete;
+    Unwatched& operator=(const Unwatched&) = delete;
+
+private:
+    Watch* hidden_;
+};
+
 // Long loops call this about once a millisecond.
 void checkpoint();
 
@@ -33,6 +47,28 @@ void checkpoint();
 TOKENLOOM_INLINE void checkpoint_at(size_t step) {
     if ((step & 0xFFFF) == 0xFFFF) [[unlikely]] {
         checkpoint();
+    }
+}
+
+// The same for a loop with no counter of its own.
+class Pacer {
+public:
+    TOKENLOOM_INLINE void step() { checkpoint_at(steps_++); }
+
+private:
+    size_t steps_ = 0;
+};
+
+// Calls `work(begin, end)` for ranges that cover `count` items, with a checkpoint between them.
+// That leaves the loop within `work` free to be a copy or a vector loop.
+template <class Work>
+TOKENLOOM_INLINE void in_steps(size_t count, Work work) {
+    constexpr size_t kStep = 1 << 16;
+    for (size_t begin = 0; begin < count; begin += kStep) {
+        if (begin > 0) [[unlikely]] {
+            checkpoint();
+        }
+        work(begin, std::min(begin + kStep, count));
     }
 }
 

@@ -16,13 +16,4 @@ struct WordCounts {
     size_t size() const { return counts.size(); }
 };
 
-// Takes a loop with no counter of its own to its checkpoints.
-class Pacer {
-public:
-    TOKENLOOM_INLINE void step() { checkpoint_at(steps_++); }
-
-private:
-    size_t steps_ = 0;
-};
-
 }  // namespace tokenloom::training
