@@ -3,12 +3,13 @@
 import glob
 import re
 from collections.abc import Iterable
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from tokenloom.errors import AccessError, NotFoundError
 
 _NAME = r"\w([\w.-]{0,94}\w)?"
+_LOG_IN = "log in with `hf auth login`, HF_TOKEN or token="
 _FILE_SUFFIXES = (".json", ".jsonl", ".model", ".tiktoken", ".txt", ".gguf")
 
 
@@ -44,29 +45,49 @@ def download(
     token: str | bool | None,
 ) -> Path:
     """A folder with those of the files that the model has. `names` may have wildcards."""
-    from huggingface_hub import errors, snapshot_download
+    from huggingface_hub import snapshot_download
 
-    prefix = f"{glob.escape(subfolder.strip('/'))}/" if subfolder else ""
-    patterns = [prefix + name for name in names]
-    not_local = f"{model!r} is not a file, a folder or a built-in name"
+    inner = PurePosixPath((subfolder or "").strip("/"))
+    prefix = "".join(f"{glob.escape(part)}/" for part in inner.parts)
+    names = list(names)
+    # The library's * also matches a slash, and a .model further down may be weights.
+    deeper = [prefix + name.replace("*", "*/*", 1) for name in names if "*" in name]
     try:
         root = snapshot_download(
-            model, revision=revision, token=token, allow_patterns=patterns, tqdm_class=_no_bars()
+            model,
+            revision=revision,
+            token=token,
+            allow_patterns=[prefix + name for name in names],
+            ignore_patterns=deeper,
+            tqdm_class=_no_bars(),
         )
-    except errors.GatedRepoError as error:
-        raise AccessError(
-            f"the Hub model {model!r} is gated: accept its terms on its page, then run "
-            "`hf auth login` or pass token="
-        ) from error
-    except errors.RevisionNotFoundError as error:
-        raise NotFoundError(f"the Hub model {model!r} has no revision {revision!r}") from error
-    except errors.RepositoryNotFoundError as error:
-        raise NotFoundError(
-            f"{not_local}, and the Hub has no such model (a private one needs token=)"
-        ) from error
-    except errors.LocalEntryNotFoundError as error:
-        reason = "HF_HUB_OFFLINE is set" if is_offline() else f"the Hub did not give it ({error})"
-        raise NotFoundError(f"{not_local}; it is not in the Hub cache, and {reason}") from error
     except Exception as error:  # The Hub's HTTP library, and so its errors, vary with its version.
-        raise AccessError(f"{not_local}, and fetching it from the Hub failed: {error}") from error
-    return Path(root, (subfolder or "").strip("/"))
+        raise _explained(error, model, revision) from error
+    return Path(root, inner)
+
+
+def _explained(error: Exception, model: str, revision: str | None) -> Exception:
+    from huggingface_hub import errors
+
+    not_local = f"{model!r} is not a file, a folder or a built-in name"
+    at_revision = f" at revision {revision!r}" if revision else ""
+    # Having looked in its cache in vain, the library wraps what the Hub said.
+    uncached = isinstance(error, errors.LocalEntryNotFoundError)
+    cause = (error.__cause__ or error) if uncached else error
+    if isinstance(cause, errors.GatedRepoError):
+        return AccessError(
+            f"the Hub model {model!r} is gated: accept its terms on its page, and {_LOG_IN}"
+        )
+    if isinstance(cause, errors.RevisionNotFoundError):
+        return NotFoundError(f"the Hub model {model!r} has no revision {revision or 'main'!r}")
+    if isinstance(cause, errors.RepositoryNotFoundError):
+        return NotFoundError(
+            f"{not_local}, and the Hub has no such model (for a private one, {_LOG_IN})"
+        )
+    if uncached and is_offline():
+        how = "only partly" if hasattr(error, "snapshot_path") else "not"
+        return NotFoundError(
+            f"{not_local}; it is {how} in the Hub cache{at_revision}, and HF_HUB_OFFLINE is set"
+        )
+    said = " ".join(str(cause).split()) or type(cause).__name__
+    return AccessError(f"{not_local}, and fetching it from the Hub failed: {said}")
