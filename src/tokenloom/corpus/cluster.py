@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from concurrent.futures import CancelledError, Executor
-from contextlib import contextmanager
+from concurrent.futures import Executor
+from contextlib import closing, contextmanager
 from importlib import import_module
 
-from tokenloom.errors import AccessError, MissingExtraError
+from tokenloom.errors import AccessError, needing
 
 _CONNECT_SECONDS = 10
 
@@ -15,10 +15,8 @@ _CONNECT_SECONDS = 10
 @contextmanager
 def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
     """An executor on a running scheduler, and how many tasks its workers can run at once."""
-    try:
+    with needing("dask", "--scheduler"):
         dask_config, distributed = import_module("dask.config"), import_module("distributed")
-    except ImportError as error:
-        raise MissingExtraError("--scheduler needs Dask: pip install distributed") from error
 
     # Tasks carry their text on purpose, so that workers need not see the files.
     with dask_config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
@@ -26,12 +24,5 @@ def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
             client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise AccessError(f"no Dask scheduler answers at {address}: {error}") from error
-        try:
-            threads = sum(client.nthreads().values())
-            yield client.get_executor(pure=False), max(threads, 2)
-        except (CancelledError, distributed.KilledWorker) as error:
-            raise AccessError(
-                f"the Dask cluster failed; run the same command again to resume: {error}"
-            ) from error
-        finally:
-            client.close()
+        with closing(client):
+            yield client.get_executor(pure=False), sum(client.nthreads().values())

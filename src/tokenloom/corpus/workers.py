@@ -7,13 +7,14 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import Any, Generic, TypeVar
 
 from tokenloom.config import default_threads
 from tokenloom.corpus.pieces import Piece
 from tokenloom.corpus.readers import streams
-from tokenloom.errors import TokenloomError
+from tokenloom.errors import AccessError, TokenloomError
 from tokenloom.lazy import cached_property
 from tokenloom.tokenizer import Tokenizer
 
@@ -43,7 +44,8 @@ def map_pieces(
     workers = workers or default_threads()
     if executor is not None:
         task_bytes = _BLOCKS_IN_A_SENT_TASK * streams.BLOCK_BYTES
-        yield from _Pipeline(function, tok, executor, workers).run(pieces, task_bytes)
+        with _blaming_workers():
+            yield from _Pipeline(function, tok, executor, workers).run(pieces, task_bytes)
     elif workers == 1:
         yield from ((label, function(piece, tok)) for label, piece in pieces)
     else:
@@ -54,6 +56,20 @@ def map_pieces(
             )
         finally:
             threads.shutdown(wait=False)
+
+
+@contextmanager
+def _blaming_workers() -> Iterator[None]:
+    """Each executor has errors of its own, for a lost worker or a task that it cannot unpickle."""
+    try:
+        yield
+    except (TokenloomError, MemoryError):
+        raise
+    except Exception as error:
+        raise AccessError(
+            f"the workers failed: {type(error).__name__}: {' '.join(str(error).split())} "
+            "(they, and any scheduler, need this version of tokenloom); run it again to resume"
+        ) from error
 
 
 class _Task(Generic[Label]):

@@ -11,6 +11,7 @@ import typer
 from tokenloom.cli import options
 from tokenloom.cli.results import report
 from tokenloom.cli.summary import summarize
+from tokenloom.cli.terminal import say
 
 _MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
@@ -100,7 +101,9 @@ def pack(
         executor = None
         if scheduler is not None:
             executor, threads = stack.enter_context(dask_executor(scheduler))
-            workers = workers or threads
+            workers = workers or max(threads, 2)
+            if not threads:
+                say(f"tokenloom: waiting for a worker to join {scheduler}")
         manifest = packing.pack(
             tok,
             sources,
