@@ -1,14 +1,21 @@
+import bz2
 import csv
 import gzip
 import io
+import lzma
+import pickle
 import random
 import sys
+import tarfile
+import zipfile
 
 import pytest
 
 from tests.support.corpus import jsonl, write
 from tests.support.data import need
-from tokenloom.corpus.documents import ReadOptions, iter_documents, iter_texts
+from tokenloom.corpus.documents import FileReader, ReadOptions, iter_documents, iter_texts
+from tokenloom.corpus.readers import delimited, streams
+from tokenloom.corpus.sources import find_sources
 from tokenloom.errors import FormatError, InputError
 
 if sys.version_info >= (3, 14):
@@ -57,6 +64,8 @@ SAVED = {
     "two zstd frames": lambda text: b"".join(
         zstd.compress(t.encode()) for t in text.partition(",")
     ),
+    "xz": lambda text: lzma.compress(text.encode(), preset=0),
+    "bzip2": lambda text: bz2.compress(text.encode(), 1),
     "mark": lambda text: text.encode("utf-8-sig"),
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 in gzip": lambda text: gzip.compress(text.encode("utf-16")),
@@ -87,7 +96,9 @@ def test_documents_do_not_depend_on_where_blocks_end(read, block_bytes, seed):
     assert read("a.txt", "\n" + "\r\n".join(lines) + "\n", lines=True) == ["", *lines]
 
 
-@pytest.mark.parametrize("name", ["A.JSONL", "a.ndjson", "c4.00001.json.gz", "a.b.jsonl.zst"])
+@pytest.mark.parametrize(
+    "name", ["A.JSONL", "a.ndjson", "c4.00001.json.gz", "a.b.jsonl.zst", "a.jsonl.xz"]
+)
 def test_the_ending_names_the_format(read, name):
     assert read(name, jsonl(TEXTS)) == TEXTS
 
@@ -136,13 +147,64 @@ def test_a_wrong_encoding_is_reported(read):
             ReadOptions(encoding=name)
 
 
-@pytest.mark.parametrize("compress", [gzip.compress, zstd.compress])
+@pytest.mark.parametrize("compress", [gzip.compress, zstd.compress, lzma.compress, bz2.compress])
 def test_damaged_compression_is_never_skipped(read, compress):
     data = compress(jsonl(TEXTS * 9).encode())
     with pytest.raises(FormatError, match=r"a.jsonl: the \w+ data is cut off"):
         read("a.jsonl", data[:-12], on_error="skip")
     with pytest.raises(FormatError, match="damaged"):
-        read("a.jsonl", data[:4] + b"\xff" * 40, on_error="skip")
+        read("a.jsonl", data[:10] + b"\xff" * 400, on_error="skip")
+
+
+def test_a_file_that_holds_no_text_is_named_for_what_it_is(read):
+    zipped, tarred, arrow_file = io.BytesIO(), io.BytesIO(), io.BytesIO()
+    with zipfile.ZipFile(zipped, "w") as archive:
+        archive.writestr("a.txt", "text")
+    with tarfile.open(fileobj=tarred, mode="w:gz") as archive:
+        archive.addfile(tarfile.TarInfo("a.txt"))
+    need("pyarrow").ipc.new_stream(arrow_file, need("pyarrow").schema([])).close()
+    for data, kind in [
+        (zipped.getvalue(), "a zip archive"),
+        (tarred.getvalue(), "a tar archive"),
+        (arrow_file.getvalue(), "an Arrow file"),
+        (gzip.compress(parquet({"text": TEXTS})), "a Parquet file"),
+        (b"%PDF-1.4\n", "a PDF file"),
+    ]:
+        for name in ("a.txt", "a.csv"):
+            with pytest.raises(FormatError, match=f"{name}, line 1: this is {kind}"):
+                read(name, data, encoding="latin-1")
+        assert (read("a", data, on_error="skip"), len(read.skipped)) == ([], 1)
+
+
+@pytest.mark.parametrize(
+    ("name", "start", "repeated", "options", "message"),
+    [
+        ("a.txt", "", "a\n", {}, "a.txt: a document that is held whole may have at most 1,000"),
+        ("a.txt", "a\n", "a", {"lines": True}, "line 2: a line may have at most 1,000 bytes"),
+        ("a.jsonl", '\n{"text": "', "a", {}, "line 2: a line may have at most 1,000 bytes"),
+        ("a.csv", "", "a", {}, "line 1: a row may have at most 1,000 characters"),
+        ("a.csv", "id,text\n", ",", {}, "line 2: a row may have at most 1,000 characters"),
+        ("a.csv", "id,text\n", '"a\n",', {}, "line 2: a row may have at most 1,000 characters"),
+    ],
+)
+def test_what_has_no_end_is_refused_early(
+    tmp_path, monkeypatch, block_bytes, name, start, repeated, options, message
+):
+    block_bytes(100)
+    monkeypatch.setattr(streams, "MOST_BYTES_HELD", 1000)
+    monkeypatch.setattr(delimited, "_LONGEST_ROW", 1000)
+    # A reader that went on to the end would report that the data is cut off.
+    path = write(tmp_path / name, gzip.compress((start + repeated * 1_000_000).encode())[:-20])
+    with pytest.raises(FormatError, match=message):
+        list(iter_documents(path, ReadOptions(**options)))
+
+
+def test_the_limits_are_for_one_row_not_the_file(read, monkeypatch, block_bytes):
+    block_bytes(100)
+    monkeypatch.setattr(streams, "MOST_BYTES_HELD", 1000)
+    monkeypatch.setattr(delimited, "_LONGEST_ROW", 1000)
+    texts = ["a" * 980] * 5
+    assert read("a.csv", table(texts)) == read("a.jsonl", jsonl(texts)) == texts
 
 
 def test_a_long_text_comes_in_bounded_pieces_cut_between_words(tmp_path, block_bytes):
@@ -215,7 +277,8 @@ class TestCsv:
             'Export,\n,\nid,text\n1,"a, b"\n2,c\n',
             "Export, 2024, all rows\nid;text\n1;a, b\n2;c\n",
             'id,text,\n1,"a, b"\n2,c,,\n',
-            "text\na, b\n\nc\n",
+            "text\na, b\n\n  \nc\n",
+            "# Exported: today\n# Rows: 2\ntext\na, b\nc\n",
             'Export\n\ntext\n"a, b"\nc\n',
         ],
     )
@@ -232,11 +295,12 @@ class TestCsv:
                 "kind;body\ntext;a\ntext;b\n",
                 "line 1: no field 'text'; the fields are 'kind', 'body'",
             ),
-            ("body\ntext\nb\n", "line 1: no field 'text'"),
+            ("body\ntext\nb\n", "line 1: no field 'text'.*if line 2 is the header, delete"),
             ("text,text\na,b\n", "line 1: two columns"),
             ('id,text\n1,"a\nb"\n2,c, d\n', "line 4: 3 cells, but the header has 2"),
             ("text,id\na\n", "line 2: 1 cells"),
-            ('id,text\n1,a\n2,"b\n3,c\n', "line 3: not valid CSV: a quote is never closed"),
+            ('id,text\n1,a\n2,"b\n3,c\n', "line 3: .*never closed .the row runs to line 4"),
+            ('id\ttext\n1\t"Hi," he said\n', "line 2: not valid CSV: text follows a closing quote"),
         ],
     )
     def test_what_could_be_misread_is_refused(self, read, content, message):
@@ -248,7 +312,8 @@ class TestParquet:
     def test_every_kind_of_string_column(self, read):
         arrow = need("pyarrow")
         plain = arrow.array(TEXTS)
-        for column in (plain, plain.cast(arrow.large_string()), plain.dictionary_encode()):
+        others = [plain.cast(kind) for kind in ("large_string", "string_view", "binary")]
+        for column in (plain, plain.dictionary_encode(), *others):
             data = parquet({"id": range(len(TEXTS)), "Text": column}, row_group_size=4)
             assert read("a.parquet", data) == read("no-ending", data) == TEXTS
 
@@ -258,11 +323,41 @@ class TestParquet:
             read("a.parquet", data)
         assert read("a.parquet", data, on_error="skip") == ["a", "b"]
 
+    def test_invalid_utf8_is_named_or_skipped(self, read, block_bytes):
+        block_bytes(8)
+        data = parquet({"text": need("pyarrow").array([b"a", b"b", b"\xe9"]).view("string")})
+        with pytest.raises(FormatError, match="row 3: field 'text' is not valid UTF-8"):
+            read("a.parquet", data)
+        assert read("a.parquet", data, on_error="skip") == ["a", "b"]
+
+    def test_a_column_is_found_behind_nested_ones(self, read):
+        data = parquet({"meta": [{"text": "x", "id": 1}], "tags": [["y"]], "text": ["a"]})
+        assert read("a.parquet", data) == ["a"]
+
+    def test_rows_go_to_another_process_as_plain_strings(self, tmp_path):
+        (source,) = find_sources(write(tmp_path / "a.parquet", parquet({"text": TEXTS})))
+        (rows,) = FileReader(source, ReadOptions())
+        assert pickle.loads(pickle.dumps(rows)).texts == TEXTS
+
+    def test_a_repeated_long_value_is_not_expanded_all_at_once(self, tmp_path, monkeypatch):
+        monkeypatch.setattr(streams, "MOST_BYTES_HELD", 1 << 22)
+        column = need("pyarrow").DictionaryArray.from_arrays([0] * 9000, ["a" * (1 << 19)])
+        data = parquet({"text": column}, compression="zstd", store_schema=False)
+        (source,) = find_sources(write(tmp_path / "a.parquet", data))
+        assert next(iter(FileReader(source, ReadOptions()))).size < 1 << 22
+
+    def test_page_checksums_are_checked(self, read):
+        plain = {"compression": "none", "write_statistics": False}
+        data = parquet({"text": ["intact"]}, write_page_checksum=True, **plain)
+        with pytest.raises(FormatError, match="checksum"):
+            read("a.parquet", data.replace(b"intact", b"broken"))
+
     def test_bad_files(self, read):
         for data, message in [
             (parquet({"id": [1], "body": ["a"]}), "the fields are 'id', 'body'"),
             (parquet({"text": [1]}), "holds int64, not strings"),
             (parquet({"text": TEXTS})[:-9], "not a valid Parquet file"),
+            (parquet(need("pyarrow").table([["a"], ["b"]], ["text", "text"])), "two columns"),
             (b"", "not a valid Parquet file"),
         ]:
             with pytest.raises(FormatError, match=message):

@@ -11,7 +11,8 @@ import pytest
 from tests.support.corpus import contents, jsonl, plain_ids, reference, tokenizer, write
 from tests.support.data import CORPORA, need, sample
 from tokenloom import open_packed, pack
-from tokenloom.errors import FormatError, InputError, InputTypeError
+from tokenloom.corpus.shards.layouts import Megatron
+from tokenloom.errors import AccessError, FormatError, InputError, InputTypeError
 
 FORMATS = ("megatron", "llmc", "nanogpt", "parquet")
 END_OF_TEXT = 50256
@@ -52,6 +53,37 @@ def test_megatron_core_reads_the_reference_ids(corpus, out, texts, model, dtype)
     assert found == [[*row.ids, separator] for row in reference(model).encode_batch(texts)]
     assert len(manifest.shards) > 1
     assert (manifest.documents, manifest.tokens) == (len(found), sum(map(len, found)))
+
+
+def test_megatron_core_writes_the_same_bytes(corpus, out, texts, tmp_path):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        megatron = need("megatron.core.datasets.indexed_dataset")
+    for size in (65_499, 65_500):
+        assert Megatron(size).dtype == megatron.DType.optimal_dtype(size)
+    pack(tokenizer(), corpus, out)
+    builder = megatron.IndexedDatasetBuilder(str(tmp_path / "theirs.bin"), np.uint16)
+    for ids in plain_ids(texts):
+        builder.add_document([*ids, END_OF_TEXT], [len(ids) + 1])
+    builder.finalize(str(tmp_path / "theirs.idx"))
+    for ending in (".bin", ".idx"):
+        theirs = (tmp_path / f"theirs{ending}").read_bytes()
+        assert (out / f"train_000000{ending}").read_bytes() == theirs
+
+
+def test_parquet_input_gives_the_same_shards(corpus, texts, tmp_path, block_bytes):
+    block_bytes(1000)
+    table = need("pyarrow").table({"text": texts})
+    need("pyarrow.parquet").write_table(table, tmp_path / "a.parquet", row_group_size=7)
+    from_parquet = pack(tokenizer(), tmp_path / "a.parquet", tmp_path / "one")
+    assert from_parquet.shards == pack(tokenizer(), corpus, tmp_path / "other").shards
+
+
+def test_an_executor_that_fails_is_blamed(corpus, out):
+    executor = ThreadPoolExecutor(1)
+    executor.shutdown()
+    with pytest.raises(AccessError, match="the workers failed: RuntimeError: cannot schedule"):
+        pack(tokenizer(), corpus, out, executor=executor)
 
 
 @pytest.mark.parametrize(

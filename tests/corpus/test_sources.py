@@ -29,6 +29,13 @@ def test_a_folder_is_sorted_and_has_no_hidden_files(tree):
     assert texts(tree) == ["a/y.md", "a/z.txt", "a-b.txt", "b.txt"]
 
 
+def test_what_writers_leave_beside_a_table_is_no_input(tmp_path):
+    for name in ("_SUCCESS", "_metadata", "_common_metadata", "__init__.py", "part.txt"):
+        write(tmp_path / name, name)
+    for given in (tmp_path, f"{tmp_path}/*", tmp_path.as_uri()):
+        assert texts(given) == ["__init__.py", "part.txt"]
+
+
 def test_named_files_keep_their_order(tree):
     assert texts([tree / "b.txt", tree / ".hidden.txt"]) == ["b.txt", ".hidden.txt"]
 

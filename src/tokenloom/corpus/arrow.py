@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from tokenloom.errors import MissingExtraError
+from tokenloom.errors import needing
 
 
 def import_pyarrow() -> Any:
     """The package, with `pyarrow.parquet` loaded."""
-    try:
+    with needing("parquet", "Parquet"):
         import pyarrow
         import pyarrow.parquet
-    except ImportError as error:
-        raise MissingExtraError("Parquet needs pyarrow: pip install pyarrow") from error
     return pyarrow

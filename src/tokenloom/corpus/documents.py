@@ -11,13 +11,15 @@ from typing import NamedTuple
 import xxhash
 
 from tokenloom.corpus.readers import streams
+from tokenloom.corpus.readers.containers import PARQUET_START, decompressed, why_not_text
 from tokenloom.corpus.readers.delimited import read_csv
+from tokenloom.corpus.readers.encodings import as_utf8
 from tokenloom.corpus.readers.jsonl import JsonLines, read_jsonl
 from tokenloom.corpus.readers.parquet import read_parquet
-from tokenloom.corpus.readers.rows import BadRow, InputFormat, LongText, ReadOptions, Rows
+from tokenloom.corpus.readers.rows import BadRow, InputFormat, LongText, ReadOptions, Rows, gather
 from tokenloom.corpus.readers.text import read_lines, read_text
 from tokenloom.corpus.sources import Inputs, Source, access, find_sources
-from tokenloom.errors import InputError
+from tokenloom.errors import FormatError, InputError
 
 Block = Rows | JsonLines | LongText
 OnSkip = Callable[[BadRow], None]
@@ -33,8 +35,7 @@ _ENDINGS: dict[str, InputFormat] = {
     "parquet": "parquet",
     "pq": "parquet",
 }
-_ENDING = re.compile(r"(?:\.(\w+?))??(?:\.(?:gz|gzip|zst|zstd))?$")
-_PARQUET_START = b"PAR1\x15"
+_ENDING = re.compile(r"(?:\.(\w+?))??(?:\.(?:gz|gzip|zst|zstd|xz|bz2))?$")
 # Nearly every tokenizer ends a word before a single space, or failing that after a line end.
 _WORD_ENDS = (re.compile(rb"(?s).*[!-~](?= [!-~])"), re.compile(rb"(?s).*\n(?=\S)"))
 
@@ -57,10 +58,10 @@ class Document(NamedTuple):
 def iter_documents(
     files: Inputs, options: ReadOptions = DEFAULT_OPTIONS, on_skip: OnSkip | None = None
 ) -> Iterator[Document]:
-    """Each document whole, however long it is."""
+    """Each document whole."""
     for source in find_sources(files):
         for number, text in enumerate(_texts(source, options, on_skip)):
-            whole = b"".join(text.blocks) if isinstance(text, LongText) else text
+            whole = _joined(text.blocks, source.name) if isinstance(text, LongText) else text
             yield Document(source.name, number, whole if isinstance(whole, str) else whole.decode())
 
 
@@ -95,22 +96,31 @@ class FileReader:
     def __iter__(self) -> Iterator[Block]:
         name, options = self.source.name, self.options
         head, stored = streams.peek(self._stored_blocks())
-        detected = "parquet" if head.startswith(_PARQUET_START) else format_by_ending(name)
+        detected = "parquet" if head.startswith(PARQUET_START) else format_by_ending(name)
         input_format = options.input_format or detected
         if input_format == "parquet":
             yield from self._parquet(stored)
-            return
-        blocks = self._as_utf8(stored)
-        if input_format == "jsonl":
-            yield from read_jsonl(blocks, name, options)
-        elif input_format == "csv":
-            yield from read_csv(blocks, name, options)
-        elif options.lines:
-            yield from read_lines(blocks, name, options)
         else:
-            again = None if self.source.is_pipe else lambda: self._as_utf8(read_stored(self.source))
-            yield from read_text(blocks, name, options, again)
-        self._hash_rest(stored)
+            yield from self._textual(decompressed(stored, name), input_format)
+            self._hash_rest(stored)
+
+    def _textual(self, blocks: streams.Blocks, input_format: InputFormat) -> Iterator[Block]:
+        name, options = self.source.name, self.options
+        head, blocks = streams.peek(blocks)
+        if reason := why_not_text(head):
+            return gather([BadRow(name, 1, reason)], options)
+        blocks = as_utf8(blocks, name, options.encoding)
+        if input_format == "jsonl":
+            return read_jsonl(blocks, name, options)
+        if input_format == "csv":
+            return read_csv(blocks, name, options)
+        if options.lines:
+            return read_lines(blocks, name, options)
+        return read_text(blocks, name, options, None if self.source.is_pipe else self._text_again)
+
+    def _text_again(self) -> streams.Blocks:
+        name = self.source.name
+        return as_utf8(decompressed(read_stored(self.source), name), name, self.options.encoding)
 
     def _hash_rest(self, stored: streams.Blocks) -> None:
         if self.hash_all:
@@ -123,10 +133,6 @@ class FileReader:
             self.bytes_hashed += len(block)
             self.bytes_done = self.bytes_hashed
             yield block
-
-    def _as_utf8(self, stored: streams.Blocks) -> streams.Blocks:
-        name = self.source.name
-        return streams.as_utf8(streams.decompressed(stored, name), name, self.options.encoding)
 
     def _parquet(self, stored: streams.Blocks) -> Iterator[Rows]:
         def report(share: float) -> None:
@@ -167,6 +173,16 @@ def _texts(
             for row in rows.skipped:
                 on_skip(row)
         yield from rows.texts
+
+
+def _joined(blocks: streams.Blocks, name: str) -> str:
+    held = bytearray()
+    for block in blocks:
+        held += block
+        if len(held) > streams.MOST_BYTES_HELD:
+            limit = streams.too_long("a document that is held whole")
+            raise FormatError(f"{name}: {limit}; split it, with --lines for example")
+    return held.decode()
 
 
 def _cut_between_words(blocks: streams.Blocks) -> streams.Blocks:

@@ -12,6 +12,8 @@ from tokenloom._kernel import format_ids
 from tokenloom.corpus.documents import FileReader, OnSkip, read_stored
 from tokenloom.corpus.pieces import Piece, iter_pieces
 from tokenloom.corpus.readers import streams
+from tokenloom.corpus.readers.containers import decompressed
+from tokenloom.corpus.readers.encodings import as_utf8
 from tokenloom.corpus.readers.rows import BadRow, ReadOptions
 from tokenloom.corpus.sources import Source
 from tokenloom.corpus.workers import map_pieces
@@ -92,8 +94,8 @@ def decode_lines(
 
 def _stretches(source: Source) -> Iterator[tuple[bytes, bool]]:
     """Runs of whole ids, each with whether it ends its line."""
-    blocks = streams.decompressed(read_stored(source), source.name)
-    blocks = streams.newline_ended(streams.as_utf8(blocks, source.name, None))
+    blocks = decompressed(read_stored(source), source.name)
+    blocks = streams.newline_ended(as_utf8(blocks, source.name, None))
     held = b""
     is_open = False
     for block in blocks:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -65,7 +65,7 @@ class Piece(Struct):
             return int(tok.count_batch(rows.texts, threads=1, **options).sum()), rows.skipped
 
     @contextmanager
-    def _locating(self, texts: list[str | bytes]) -> Iterator[None]:
+    def _locating(self, texts: Sequence[str | bytes]) -> Iterator[None]:
         """The tokenizer names a text by its index in the batch, which the user never saw."""
         try:
             yield

@@ -29,6 +29,8 @@ STANDARD_INPUT = "standard input"
 
 _URL = re.compile(r"(\w+::)*[A-Za-z][\w+.-]+://")
 _WILDCARD = re.compile(r"[*?\[]")
+# Spark, Dask and Arrow leave these beside a table's parts. Windows leaves the last two anywhere.
+_NOT_DATA = ("_SUCCESS", "_metadata", "_common_metadata", "desktop.ini", "Thumbs.db")
 # What the file systems of fsspec call a file's version, the most telling first.
 _VERSION_KEYS = ("ETag", "etag", "blob_id", "mtime", "LastModified", "last_modified", "created")
 
@@ -102,6 +104,7 @@ def _expand(name: str) -> Iterator[Source]:
         yield from _remote(name)
     elif _WILDCARD.search(name) and not os.path.lexists(name):
         matches = glob.glob(name, recursive=True)  # noqa: PTH207 (Path.glob needs a base folder)
+        matches = [match for match in matches if Path(match).name not in _NOT_DATA]
         # "**" matches a folder and also the files in it.
         found = {source.name: source for match in matches for source in _local(Path(match))}
         yield from (found[key] for key in sorted(found, key=lambda key: Path(key).parts))
@@ -123,13 +126,17 @@ def _local(path: Path, above: tuple[Path, ...] = ()) -> Iterator[Source]:
         real = path.resolve()
         if real not in above:  # a link may lead back up
             for name in names:
-                if not name.startswith("."):
+                if not _is_hidden(name):
                     yield from _local(path / name, (*above, real))
     elif stat.S_ISREG(status.st_mode):
         stamp = f"{status.st_mtime_ns} {status.st_ctime_ns}"
         yield Source(str(path), partial(_open_local, str(path)), status.st_size, stamp)
     elif not above:
         yield Source(str(path), partial(_open_local, str(path)), is_pipe=True)
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or name in _NOT_DATA
 
 
 def _open_local(name: str) -> IO[bytes]:
@@ -152,14 +159,15 @@ def _remote(url: str) -> Iterator[Source]:
             found = system.glob(path, detail=True)
     fixed_parts = _WILDCARD.split(path)[0].rstrip("/").count("/") + 1
     for file in sorted(found, key=lambda file: file.split("/")):
-        is_hidden = any(part.startswith(".") for part in file.split("/")[fixed_parts:])
+        is_hidden = any(map(_is_hidden, file.split("/")[fixed_parts:]))
         if found[file]["type"] != "directory" and not is_hidden:
             yield _remote_file(system.unstrip_protocol(file), system, file, found[file])
 
 
 def _remote_file(name: str, system: Any, path: str, details: dict[str, Any]) -> Source:
     # A block size of 0 streams a web page, which works on servers that cannot send ranges.
-    options = {"block_size": 0} if _is_web(path) and not name.endswith(".parquet") else {}
+    needs_ranges = name.lower().endswith((".parquet", ".pq"))
+    options = {"block_size": 0} if _is_web(path) and not needs_ranges else {}
 
     @contextmanager
     def open_file() -> Iterator[IO[bytes]]:

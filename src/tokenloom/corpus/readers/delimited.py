@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokenloom.corpus.readers import streams
+from tokenloom.corpus.readers.encodings import wrong_encoding
 from tokenloom.corpus.readers.rows import (
     BadRow,
     ReadOptions,
@@ -24,7 +25,8 @@ _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
 _HEADER_WITHIN_LINES = 30
 # The csv module holds four bytes a character, and a quote that is never closed has no end.
-_LONGEST_CELL = 1 << 26
+_LONGEST_ROW = 1 << 26
+_LONGEST_HEADER = 1 << 20
 
 
 class _Header(NamedTuple):
@@ -37,49 +39,83 @@ class _Header(NamedTuple):
         return sum(bool(name.strip()) for name in self.names)
 
 
+class _Lines(Iterator[str]):
+    """A file's lines, as long as they make rows of bounded length."""
+
+    def __init__(self, blocks: streams.Blocks, name: str) -> None:
+        # Invalid bytes pass as surrogates, to be reported with the row that holds them.
+        file = io.TextIOWrapper(streams.as_file(blocks), "utf-8", "surrogateescape", newline="")
+        self._read_line = file.readline
+        self._name = name
+        self.count = 0
+        self.last = ""
+        self.start_row()
+
+    def start_row(self) -> int:
+        """The number of its first line."""
+        self._first_line, self._room = self.count + 1, _LONGEST_ROW
+        return self._first_line
+
+    def __next__(self) -> str:
+        line = self.last = self._read_line(self._room + 1)
+        if not line:
+            raise StopIteration
+        self.count += 1
+        self._room -= len(line)
+        if self._room < 0:  # never skipped, since nothing tells where the next row starts
+            raise FormatError(
+                f"{self._name}, line {self._first_line}: a row may have at most "
+                f"{_LONGEST_ROW:,} characters; perhaps a quote is never closed"
+            )
+        return line
+
+
 def read_csv(blocks: streams.Blocks, name: str, options: ReadOptions) -> Iterator[Rows]:
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_CELL))
-    # Invalid bytes pass as surrogates, to be reported with the row that holds them.
-    lines = io.TextIOWrapper(streams.as_file(blocks), "utf-8", "surrogateescape", newline="")
-    top = list(itertools.islice(lines, _HEADER_WITHIN_LINES))
-    header = _find_header(top, name, options.field)
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
+    lines = _Lines(blocks, name)
+    header = _find_header(itertools.islice(lines, _HEADER_WITHIN_LINES), name, options.field)
     if header is not None:
-        body = itertools.chain(top[header.line :], lines)
-        yield from gather(_rows(body, header, name, options.field), options)
+        yield from gather(_rows(lines, header, name, options.field), options)
 
 
-def _find_header(top: list[str], name: str, field: str) -> _Header | None:
+def _find_header(top: Iterator[str], name: str, field: str) -> _Header | None:
     """The first line that names the field. Only narrower lines, a title, may stand above it."""
     above: list[_Header] = []
+    advice = ""
     for number, line in enumerate(top, 1):
         readings = [_split(line, number, separator) for separator in _SEPARATORS]
         readings.sort(key=lambda reading: -len(reading.names))
         for header in readings:
-            if find_field(header.names, field) is not None and _is_title(above, header):
-                return header
+            if find_field(header.names, field) is not None:
+                if _is_title(above, header):
+                    return header
+                advice = advice or f"; if line {number} is the header, delete the lines above it"
         if readings[0].width and not line.lower().startswith("sep="):
             above.append(readings[0])
     if not above:
         return None
     likely = next((line for line in above[:5] if line.width > 1), above[0])
     is_utf8 = _encoded("".join(likely.names)) is not None
-    reason = missing_field(likely.names, field) if is_utf8 else streams.wrong_encoding()
-    raise FormatError(f"{name}, line {likely.line}: {reason}")
+    reason = missing_field(likely.names, field) if is_utf8 else wrong_encoding()
+    raise FormatError(f"{name}, line {likely.line}: {reason}{advice}")
 
 
 def _is_title(above: list[_Header], header: _Header) -> bool:
+    # Comments start with "# ". A "#" alone is the name of a column of numbers.
+    if all(line.names[0].startswith("# ") for line in above):
+        return True
     if header.width == 1:  # only an empty line sets a title apart from a column's own name
-        return not above or (len(above) <= 3 and above[-1].line < header.line - 1)
+        return len(above) <= 3 and above[-1].line < header.line - 1
     return all(line.separator != header.separator or line.width < header.width for line in above)
 
 
 def _split(line: str, number: int, separator: str) -> _Header:
     # Before Python 3.11 the csv module refuses NUL.
-    cells = csv.reader([line.replace("\0", "")[:_LONGEST_CELL]], delimiter=separator)
+    cells = csv.reader([line[:_LONGEST_HEADER].replace("\0", "")], delimiter=separator)
     return _Header(number, separator, next(cells, []))
 
 
-def _rows(lines: Iterator[str], header: _Header, name: str, field: str) -> Iterator[Row]:
+def _rows(lines: _Lines, header: _Header, name: str, field: str) -> Iterator[Row]:
     column = find_field(header.names, field)
     assert column is not None
     if header.names.count(header.names[column]) > 1:
@@ -95,23 +131,32 @@ def _rows(lines: Iterator[str], header: _Header, name: str, field: str) -> Itera
     )
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=True)
     while True:
-        number = header.line + reader.line_num + 1
+        number = lines.start_row()
         try:
             cells = next(reader, None)
         except csv.Error as error:
-            cause = "a quote is never closed" if "end of data" in str(error) else error
-            yield BadRow(name, number, f"not valid CSV: {cause}")
+            # All these lines are lost if the row is skipped.
+            extent = f" (the row runs to line {lines.count})" * (lines.count > number)
+            yield BadRow(name, number, f"not valid CSV: {_in_plain_words(error)}{extent}")
             continue
         if cells is None:
             return
-        if not cells or (columns > 1 and not any(cell.strip() for cell in cells)):
+        if lines.last.isspace() or (columns > 1 and not any(cell.strip() for cell in cells)):
             continue
         if len(cells) < named or any(cells[columns:]):
             yield BadRow(name, number, f"{len(cells)} cells, but the header has {columns}")
         elif (text := _encoded(cells[column])) is None:
-            yield BadRow(name, number, streams.wrong_encoding())
+            yield BadRow(name, number, wrong_encoding())
         else:
             yield text
+
+
+def _in_plain_words(error: csv.Error) -> str:
+    if "end of data" in str(error):
+        return "a quote is never closed"
+    if "expected after" in str(error):
+        return "text follows a closing quote; quote the whole cell, and double the quotes in it"
+    return str(error)
 
 
 def _encoded(text: str) -> bytes | None:

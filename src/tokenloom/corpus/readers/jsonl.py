@@ -11,6 +11,7 @@ from typing import Any
 import msgspec
 
 from tokenloom.corpus.readers import streams
+from tokenloom.corpus.readers.encodings import wrong_encoding
 from tokenloom.corpus.readers.rows import (
     BadRow,
     ReadOptions,
@@ -68,7 +69,7 @@ class JsonLines(msgspec.Struct):
         try:
             record = json.loads(line.decode())
         except UnicodeDecodeError:
-            return BadRow(self.name, number, streams.wrong_encoding())
+            return BadRow(self.name, number, wrong_encoding())
         except json.JSONDecodeError as error:
             cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
             return BadRow(self.name, number, f"not valid JSON: {cause}")
@@ -94,7 +95,7 @@ def read_jsonl(blocks: streams.Blocks, name: str, options: ReadOptions) -> Itera
             f"{name}, line 1: expected one JSON object on each line, not one JSON value for the "
             "whole file; convert it to JSON Lines, or pass --input-format text to read it as it is"
         )
-    for first_line, lines, data in streams.whole_lines(blocks):
+    for first_line, lines, data in streams.whole_lines(blocks, name):
         yield JsonLines(name, first_line, lines, data, options)
 
 

@@ -62,7 +62,7 @@ Row = str | bytes | BadRow
 class Rows(Struct):
     """Whole documents, each a `str` or valid UTF-8, and the rows that were skipped among them."""
 
-    texts: list[str | bytes]
+    texts: Sequence[str | bytes]
     skipped: list[BadRow]
     size: int
     """About as many bytes as they took in the file, and never 0."""
@@ -79,21 +79,23 @@ class LongText(Struct):
 
 def gather(rows: Iterable[Row], options: ReadOptions) -> Iterator[Rows]:
     """Groups rows into blocks. This is where a bad row is either raised or skipped."""
-    group = Rows([], [], 0)
+    texts: list[str | bytes] = []
+    skipped: list[BadRow] = []
+    size = 0
     for row in rows:
         if not isinstance(row, BadRow):
-            group.texts.append(row)
-            group.size += len(row) + 1
+            texts.append(row)
+            size += len(row) + 1
         elif options.on_error == "skip":
-            group.skipped.append(row)
-            group.size += len(row.reason)
+            skipped.append(row)
+            size += len(row.reason)
         else:
             raise FormatError(str(row))
-        if group.size >= streams.BLOCK_BYTES:
-            yield group
-            group = Rows([], [], 0)
-    if group.size:
-        yield group
+        if size >= streams.BLOCK_BYTES:
+            yield Rows(texts, skipped, size)
+            texts, skipped, size = [], [], 0
+    if size:
+        yield Rows(texts, skipped, size)
 
 
 def find_field(names: Sequence[str], field: str) -> int | None:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 
 from tokenloom._kernel import first_invalid_utf8
 from tokenloom.corpus.readers import streams
+from tokenloom.corpus.readers.encodings import wrong_encoding
 from tokenloom.corpus.readers.rows import BadRow, LongText, ReadOptions, Row, Rows, gather
 from tokenloom.errors import FormatError
 
@@ -15,7 +16,7 @@ _LONGEST_CHARACTER = 4
 
 def read_lines(blocks: streams.Blocks, name: str, options: ReadOptions) -> Iterator[Rows]:
     """Each line is a document, without its line end."""
-    for first_line, _, data in streams.whole_lines(blocks):
+    for first_line, _, data in streams.whole_lines(blocks, name):
         lines = data.replace(b"\r\n", b"\n").split(b"\n")[:-1]
         if first_invalid_utf8(data) is None:
             yield Rows([*lines], [], len(data))
@@ -50,7 +51,7 @@ def _checked(data: bytes, name: str, first_line: int) -> Row:
 
 
 def _bad_text(valid_start: bytes, name: str, first_line: int) -> BadRow:
-    return BadRow(name, first_line + streams.count_lines(valid_start), streams.wrong_encoding())
+    return BadRow(name, first_line + streams.count_lines(valid_start), wrong_encoding())
 
 
 def _validated(blocks: streams.Blocks, name: str) -> Iterator[bytes | BadRow]:
