@@ -11,6 +11,6 @@ os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 @pytest.fixture
 def block_bytes(monkeypatch):
     """Sets how much is read at once, so that small files have many block ends."""
-    from tokenloom.corpus.readers import streams
+    from tokenloom.reading import streams
 
     return lambda size: monkeypatch.setattr(streams, "BLOCK_BYTES", size)

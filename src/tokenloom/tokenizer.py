@@ -23,9 +23,9 @@ from tokenloom.spec import Spec
 if TYPE_CHECKING:
     from tokenloom.chat import Chat, Chats
     from tokenloom.chunking import Chunk
-    from tokenloom.corpus.sources import Inputs
     from tokenloom.decoding import Detokenizer
     from tokenloom.inputs import Arranger
+    from tokenloom.reading.sources import Inputs
     from tokenloom.stream import Stream
     from tokenloom.tokens import Tokens
 

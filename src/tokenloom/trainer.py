@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from tokenloom.corpus.sources import Inputs
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.formats.kinds import Kind, blank_spec
+from tokenloom.reading.sources import Inputs
 from tokenloom.spec import BPE, FixedLength, SentencePieceNormalizer, Spec
 from tokenloom.tokenizer import Tokenizer
 from tokenloom.training.blueprint import Roles, plan

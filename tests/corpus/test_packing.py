@@ -207,7 +207,7 @@ def test_separator_and_bos_can_be_chosen(tmp_path, out):
     ("model", "options", "message"),
     [
         ("copies/qwen3", {"format": "nanogpt"}, "does not fit in nanoGPT's uint16"),
-        ("hub/gpt2", {"format": "npy"}, "megatron, llmc, nanogpt, parquet"),
+        ("hub/gpt2", {"format": "npy"}, "'megatron', 'llmc', 'nanogpt', 'parquet'"),
         ("hub/gpt2", {"separator": "<none>"}, "'<none>' is not a token"),
         ("hub/gpt2", {"separator": 70000}, "separator must be from 0 to 50,256"),
         ("hub/gpt2", {"shard_size": 0}, "shard_size"),

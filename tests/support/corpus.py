@@ -1,10 +1,15 @@
 """Small corpora on disk, and what `pack` should make of them."""
 
+import csv
+import io
 import json
 from functools import cache
 
 import tokenloom
 from tests.support.data import data_path, need
+
+TEXTS = ["Hello, world", 'a "quote"; a\ttab', "two\nlines\r\n", "", "日本語 😀 é", "\u2028\x85 "]
+"""Documents that a careless reader of any format would get wrong."""
 
 
 @cache
@@ -24,6 +29,18 @@ def plain_ids(texts, model="hub/gpt2"):
 
 def jsonl(texts, field="text"):
     return "".join(json.dumps({field: text}, ensure_ascii=False) + "\n" for text in texts)
+
+
+def table(texts, separator=","):
+    out = io.StringIO()
+    csv.writer(out, delimiter=separator).writerows([("id", "text"), *enumerate(texts)])
+    return out.getvalue()
+
+
+def parquet(columns, **options):
+    out = io.BytesIO()
+    need("pyarrow.parquet").write_table(need("pyarrow").table(columns), out, **options)
+    return out.getvalue()
 
 
 def write(path, content):

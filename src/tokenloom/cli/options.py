@@ -11,9 +11,9 @@ from tokenloom.cli.terminal import say
 from tokenloom.errors import InputError
 
 if TYPE_CHECKING:
-    from tokenloom.corpus.documents import Document
-    from tokenloom.corpus.readers.rows import BadRow, ReadOptions
-    from tokenloom.corpus.sources import Source
+    from tokenloom.reading.documents import Document
+    from tokenloom.reading.rows import BadRow, ReadOptions
+    from tokenloom.reading.sources import Source
 
 FILES_HELP = "Files, folders, globs or URLs: text, JSONL, CSV or Parquet, compressed or not."
 
@@ -101,8 +101,8 @@ class Inputs:
 
     def find(self) -> tuple[list["Source"], "ReadOptions"]:
         """Call this before loading a tokenizer, so that a mistyped name is reported at once."""
-        from tokenloom.corpus.readers.rows import ReadOptions
-        from tokenloom.corpus.sources import find_sources
+        from tokenloom.reading.rows import ReadOptions
+        from tokenloom.reading.sources import find_sources
 
         sources = find_sources(self.files or ["-"])
         input_format = self.input_format or self._format_with_fields(sources)
@@ -118,13 +118,13 @@ class Inputs:
             raise typer.BadParameter(str(error)) from error
 
     def documents(self) -> Iterator["Document"]:
-        from tokenloom.corpus.documents import iter_documents
+        from tokenloom.reading.documents import iter_documents
 
         return iter_documents(*self.find(), report_skipped)
 
     def _format_with_fields(self, sources: list["Source"]) -> Literal["jsonl"] | None:
         """Text has no fields, so `--field` must not be lost on files that would be read as text."""
-        from tokenloom.corpus.documents import format_by_ending
+        from tokenloom.reading.documents import format_by_ending
 
         if self.field is None or any(format_by_ending(each.name) != "text" for each in sources):
             return None

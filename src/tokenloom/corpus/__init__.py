@@ -1,1 +1,1 @@
-"""Documents in files: reading them, and packing them into training shards."""
+"""Jobs on a whole corpus: counting, comparing, and packing into training shards."""

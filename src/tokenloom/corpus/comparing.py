@@ -7,10 +7,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 
-from tokenloom.corpus.documents import Document
 from tokenloom.corpus.pieces import Piece
-from tokenloom.corpus.readers import streams
-from tokenloom.corpus.readers.rows import Rows
+from tokenloom.reading import streams
+from tokenloom.reading.documents import Document
+from tokenloom.reading.rows import Rows
 from tokenloom.tokenizer import Tokenizer
 
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from functools import partial
 
-from tokenloom.corpus.documents import FileReader, OnSkip
 from tokenloom.corpus.pieces import Piece, iter_pieces
-from tokenloom.corpus.readers.rows import ReadOptions
-from tokenloom.corpus.sources import Source
 from tokenloom.corpus.workers import map_pieces
+from tokenloom.reading.documents import FileReader, OnSkip
+from tokenloom.reading.rows import ReadOptions
+from tokenloom.reading.sources import Source
 from tokenloom.tokenizer import Tokenizer
 
 

@@ -9,15 +9,15 @@ from functools import partial
 from typing import NamedTuple
 
 from tokenloom._kernel import format_ids
-from tokenloom.corpus.documents import FileReader, OnSkip, read_stored
 from tokenloom.corpus.pieces import Piece, iter_pieces
-from tokenloom.corpus.readers import streams
-from tokenloom.corpus.readers.containers import decompressed
-from tokenloom.corpus.readers.encodings import as_utf8
-from tokenloom.corpus.readers.rows import BadRow, ReadOptions
-from tokenloom.corpus.sources import Source
 from tokenloom.corpus.workers import map_pieces
 from tokenloom.errors import FormatError, InputError
+from tokenloom.reading import streams
+from tokenloom.reading.containers import decompressed
+from tokenloom.reading.documents import FileReader, OnSkip, read_stored
+from tokenloom.reading.encodings import as_utf8
+from tokenloom.reading.rows import BadRow, ReadOptions
+from tokenloom.reading.sources import Source
 from tokenloom.tokenizer import Tokenizer
 
 # Lists as Python and JSON print them are read too.

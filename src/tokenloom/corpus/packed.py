@@ -12,13 +12,13 @@ from typing import Any, get_args, overload
 
 import numpy as np
 
-from tokenloom.corpus.readers.rows import check_choice
+from tokenloom.arguments import check_choice
 from tokenloom.corpus.shards.folder import WORK, output_files
 from tokenloom.corpus.shards.layouts import layout_of
 from tokenloom.corpus.shards.manifest import MANIFEST, Manifest, Split, find_damage, read_record
 from tokenloom.corpus.shards.views import Ids, ShardView
-from tokenloom.corpus.sources import PathName, access, local_folder
 from tokenloom.errors import FormatError, NotFoundError
+from tokenloom.reading.sources import PathName, access, local_folder
 
 # Each memory map keeps a file descriptor.
 _SHARDS_KEPT_OPEN = 64
@@ -29,7 +29,7 @@ def open_packed(out: PathName, *, split: Split = "train") -> Packed:
 
     A BOS that `pack` added is part of its document. `split` is "train" or "val".
     """
-    check_choice("split", split, get_args(Split))
+    check_choice(split, "split", get_args(Split))
     folder = local_folder(out)
     manifest = read_manifest(folder)
     for file in manifest.files:

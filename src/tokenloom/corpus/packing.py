@@ -8,16 +8,17 @@ from concurrent.futures import Executor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
+from tokenloom.arguments import check_choice, checked_flag
 from tokenloom.config import checked_count, default_threads
-from tokenloom.corpus.arrow import import_pyarrow
 from tokenloom.corpus.progress import progress_bar
-from tokenloom.corpus.readers.rows import InputFormat, OnError, ReadOptions, check_choice
 from tokenloom.corpus.shards.folder import Folder
 from tokenloom.corpus.shards.layouts import LAYOUTS, Layout
 from tokenloom.corpus.shards.manifest import Format, Manifest, Recipe
 from tokenloom.corpus.shards.run import Run
-from tokenloom.corpus.sources import Inputs, PathName, Source, find_sources, local_folder
 from tokenloom.errors import AccessError, InputError, InputTypeError, TokenloomError
+from tokenloom.reading.arrow import import_pyarrow
+from tokenloom.reading.rows import InputFormat, OnError, ReadOptions
+from tokenloom.reading.sources import Inputs, PathName, Source, find_sources, local_folder
 from tokenloom.tokenizer import Tokenizer
 
 # In a chat model's folder, `eos_id` is the end of a turn. Documents end with one of these.
@@ -72,10 +73,11 @@ def pack(
         raise InputTypeError(f"pack takes a Tokenizer from load(), not {type(tok).__name__}")
     if executor is not None and not hasattr(executor, "submit"):
         raise InputTypeError("executor must be a concurrent.futures.Executor")
+    overwrite = checked_flag(overwrite, "overwrite")
     reading = ReadOptions(
         input_format=input_format,
         field=field,
-        lines=bool(lines),
+        lines=checked_flag(lines, "lines"),
         encoding=encoding,
         on_error=on_error,
     )
@@ -109,7 +111,7 @@ def _recipe(
     validation: float,
     reading: ReadOptions,
 ) -> Recipe:
-    check_choice("format", format, list(LAYOUTS))
+    check_choice(format, "format", LAYOUTS)
     if format == "parquet":
         import_pyarrow()
     if not isinstance(validation, numbers.Real) or not 0 <= validation < 1:
@@ -150,6 +152,7 @@ def _separator(tok: Tokenizer, given: str | int | None) -> tuple[int, str]:
 
 
 def _bos(tok: Tokenizer, add_bos: bool | None) -> int | None:
+    add_bos = None if add_bos is None else checked_flag(add_bos, "add_bos")
     if add_bos and tok.bos_id is None:
         raise InputError("add_bos was asked for, but this tokenizer has no BOS token")
     return tok.bos_id if (tok.add_bos if add_bos is None else add_bos) else None

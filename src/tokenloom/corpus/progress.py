@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from tokenloom.corpus.sources import Source
+from tokenloom.reading.sources import Source
 
 
 @contextmanager

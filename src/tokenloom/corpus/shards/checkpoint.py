@@ -8,7 +8,6 @@ import msgspec
 import xxhash
 from msgspec import Struct
 
-from tokenloom.corpus.documents import read_stored
 from tokenloom.corpus.shards.layouts import layout_of
 from tokenloom.corpus.shards.manifest import (
     SKIPPED,
@@ -21,7 +20,8 @@ from tokenloom.corpus.shards.manifest import (
     storable,
 )
 from tokenloom.corpus.shards.writer import OpenShard
-from tokenloom.corpus.sources import Source
+from tokenloom.reading.documents import read_stored
+from tokenloom.reading.sources import Source
 
 
 class Planned(Struct, frozen=True):

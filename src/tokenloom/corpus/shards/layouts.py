@@ -14,7 +14,6 @@ from pathlib import Path
 
 import numpy as np
 
-from tokenloom.corpus.arrow import import_pyarrow
 from tokenloom.corpus.shards.manifest import Format, IdType, Recipe, Shard
 from tokenloom.corpus.shards.views import (
     Ends,
@@ -26,6 +25,7 @@ from tokenloom.corpus.shards.views import (
     mapped,
 )
 from tokenloom.errors import InputError
+from tokenloom.reading.arrow import import_pyarrow
 
 END = np.dtype("<i8")
 _INT32_MAX = 2**31 - 1

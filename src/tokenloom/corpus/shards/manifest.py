@@ -9,10 +9,10 @@ import msgspec
 import xxhash
 from msgspec import Meta, Struct
 
-from tokenloom.corpus.readers import streams
-from tokenloom.corpus.readers.rows import ReadOptions
-from tokenloom.corpus.sources import access
 from tokenloom.errors import FormatError, UnsupportedError
+from tokenloom.reading import streams
+from tokenloom.reading.rows import ReadOptions
+from tokenloom.reading.sources import access
 
 VERSION = 1
 MANIFEST = "manifest.json"

@@ -13,9 +13,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom.corpus.documents import FileReader
 from tokenloom.corpus.pieces import Piece, iter_pieces
-from tokenloom.corpus.readers.rows import BadRow
 from tokenloom.corpus.shards.checkpoint import Checkpoint
 from tokenloom.corpus.shards.folder import Folder
 from tokenloom.corpus.shards.framing import Framed, encode_framed
@@ -32,9 +30,11 @@ from tokenloom.corpus.shards.manifest import (
 )
 from tokenloom.corpus.shards.views import Ends, Ids
 from tokenloom.corpus.shards.writer import GrowingFile, OpenShard, SplitWriter
-from tokenloom.corpus.sources import Source
 from tokenloom.corpus.workers import map_pieces
 from tokenloom.errors import InputError
+from tokenloom.reading.documents import FileReader
+from tokenloom.reading.rows import BadRow
+from tokenloom.reading.sources import Source
 from tokenloom.tokenizer import Tokenizer
 
 Report = Callable[[int, int], None]

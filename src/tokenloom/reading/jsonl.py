@@ -10,9 +10,10 @@ from typing import Any
 
 import msgspec
 
-from tokenloom.corpus.readers import streams
-from tokenloom.corpus.readers.encodings import wrong_encoding
-from tokenloom.corpus.readers.rows import (
+from tokenloom.errors import FormatError
+from tokenloom.reading import streams
+from tokenloom.reading.encodings import wrong_encoding
+from tokenloom.reading.rows import (
     BadRow,
     ReadOptions,
     Row,
@@ -21,7 +22,6 @@ from tokenloom.corpus.readers.rows import (
     gather,
     missing_field,
 )
-from tokenloom.errors import FormatError
 
 _REFUSALS = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
 _JSON_NAMES = {dict: "an object", list: "an array", str: "a string", bool: "true or false"}

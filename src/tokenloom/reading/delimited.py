@@ -8,9 +8,10 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tokenloom.corpus.readers import streams
-from tokenloom.corpus.readers.encodings import wrong_encoding
-from tokenloom.corpus.readers.rows import (
+from tokenloom.errors import FormatError
+from tokenloom.reading import streams
+from tokenloom.reading.encodings import wrong_encoding
+from tokenloom.reading.rows import (
     BadRow,
     ReadOptions,
     Row,
@@ -19,7 +20,6 @@ from tokenloom.corpus.readers.rows import (
     gather,
     missing_field,
 )
-from tokenloom.errors import FormatError
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"

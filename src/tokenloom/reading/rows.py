@@ -8,8 +8,9 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from tokenloom.corpus.readers import streams
+from tokenloom.arguments import check_choice
 from tokenloom.errors import FormatError, InputError
+from tokenloom.reading import streams
 
 InputFormat = Literal["text", "jsonl", "csv", "parquet"]
 OnError = Literal["fail", "skip"]
@@ -28,8 +29,8 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         if self.input_format is not None:
-            check_choice("input_format", self.input_format, get_args(InputFormat))
-        check_choice("on_error", self.on_error, get_args(OnError))
+            check_choice(self.input_format, "input_format", get_args(InputFormat))
+        check_choice(self.on_error, "on_error", get_args(OnError))
         if not isinstance(self.field, str) or _UNFIT_IN_FIELD.search(self.field):
             raise InputError(f"field must be a name with no quote or backslash, not {self.field!r}")
         try:
@@ -37,11 +38,6 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
                 "".encode(self.encoding)
         except (LookupError, TypeError, ValueError):
             raise InputError(f"--encoding: {self.encoding!r} is not a text encoding") from None
-
-
-def check_choice(option: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise InputError(f"{option} must be one of {', '.join(choices)}, not {value!r}")
 
 
 class BadRow(Struct, frozen=True):

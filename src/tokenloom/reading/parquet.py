@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any
 
 from tokenloom._kernel import first_invalid_utf8
-from tokenloom.corpus.arrow import import_pyarrow
-from tokenloom.corpus.readers import streams
-from tokenloom.corpus.readers.rows import (
+from tokenloom.errors import FormatError
+from tokenloom.reading import streams
+from tokenloom.reading.arrow import import_pyarrow
+from tokenloom.reading.rows import (
     BadRow,
     ReadOptions,
     Row,
@@ -18,7 +19,6 @@ from tokenloom.corpus.readers.rows import (
     gather,
     missing_field,
 )
-from tokenloom.errors import FormatError
 
 # A file's mean row size says little about its longest rows, or about repeated ones.
 _MOST_ROWS_AT_ONCE = 256

@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import xxhash
 
-from tokenloom.corpus.readers import streams
-from tokenloom.corpus.readers.containers import PARQUET_START, decompressed, why_not_text
-from tokenloom.corpus.readers.delimited import read_csv
-from tokenloom.corpus.readers.encodings import as_utf8
-from tokenloom.corpus.readers.jsonl import JsonLines, read_jsonl
-from tokenloom.corpus.readers.parquet import read_parquet
-from tokenloom.corpus.readers.rows import BadRow, InputFormat, LongText, ReadOptions, Rows, gather
-from tokenloom.corpus.readers.text import read_lines, read_text
-from tokenloom.corpus.sources import Inputs, Source, access, find_sources
 from tokenloom.errors import FormatError, InputError
+from tokenloom.reading import streams
+from tokenloom.reading.containers import PARQUET_START, decompressed, why_not_text
+from tokenloom.reading.delimited import read_csv
+from tokenloom.reading.encodings import as_utf8
+from tokenloom.reading.jsonl import JsonLines, read_jsonl
+from tokenloom.reading.parquet import read_parquet
+from tokenloom.reading.rows import BadRow, InputFormat, LongText, ReadOptions, Rows, gather
+from tokenloom.reading.sources import Inputs, Source, access, find_sources
+from tokenloom.reading.text import read_lines, read_text
 
 Block = Rows | JsonLines | LongText
 OnSkip = Callable[[BadRow], None]

@@ -1,1 +1,0 @@
-"""One reader for each kind of file. `corpus.documents` chooses among them."""

@@ -1,0 +1,1 @@
+"""From paths and URLs to documents. `documents` chooses among the readers of each format."""
