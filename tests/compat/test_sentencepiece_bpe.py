@@ -1,5 +1,6 @@
 import json
 import pickle
+from pathlib import Path
 from random import Random
 
 import pytest
@@ -118,3 +119,8 @@ def test_bad_input(tok):
         tok.encode_batch("hello")
     with pytest.raises(TypeError, match="text"):
         tok.encode(["hello"])
+
+
+def test_the_first_pickle_format_loads():
+    tok = pickle.loads(Path(__file__).with_name("sentencepiece_bpe_v1.bin").read_bytes())
+    assert tok.encode("aa aa aa")["ids"].tolist() == [3, 3]

@@ -111,7 +111,7 @@ def test_the_originals_loader_can_fill_the_encoder(original, docs):
 def test_a_missing_piece_is_named(piece, role):
     model = ours.build_byte_bpe_encoder_v1()
     vocab = {text: id for id, text in enumerate(["<s>", "</s>", "<unk>", "a"]) if text != piece}
-    model.attrs["byte_bpe_processor"] = ours.ByteBPEProcessor(vocab, [])
+    model.attrs["byte_bpe_processor"] = type(model.attrs["byte_bpe_processor"])(vocab, [])
     with pytest.raises(ValueError, match=role):
         model.predict([nlp("a")])
 

@@ -1,15 +1,16 @@
-import hashlib
 import inspect
 import pickle
+from pathlib import Path
 from random import Random
 
 import numpy as np
 import pytest
 
-from tests.support.data import CORPORA, data_path, need, sample
+import tokenloom
+from tests.support.data import CORPORA, need, sample
 from tests.support.random_text import nasty_texts
+from tests.support.ranks import cache_ranks
 from tokenloom.compat import tiktoken as ours
-from tokenloom.formats.encodings import known_encodings
 
 theirs = need("tiktoken")
 
@@ -21,9 +22,7 @@ ERRORS = (UnicodeError, KeyError, OverflowError, TypeError, AssertionError, Valu
 def cache_folder(tmp_path_factory):
     """Both libraries find every rank file here, so neither asks the publisher."""
     folder = tmp_path_factory.mktemp("ranks")
-    for name in ("r50k_base", "p50k_base", "cl100k_base", "o200k_base"):
-        key = hashlib.sha1(known_encodings()[name].address.encode()).hexdigest()
-        (folder / key).symlink_to(data_path(f"native/{name}.tiktoken"))
+    cache_ranks(folder)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("TIKTOKEN_CACHE_DIR", str(folder))
         yield
@@ -179,3 +178,17 @@ def test_the_first_pickle_format_loads():
         b"}(Vversion\nK\x01Vname\nVr50k_base\nub."
     )
     assert pickle.loads(stored).encode("hello") == [31373]
+    custom = pickle.loads(Path(__file__).with_name("encoding_v1.bin").read_bytes())
+    assert custom.encode("ab a<e>", allowed_special="all") == [3, 2, 0, 4]
+
+
+def test_a_damaged_or_newer_pickle_is_refused():
+    stored = Path(__file__).with_name("encoding_v1.bin").read_bytes()
+    for old, new, message in [
+        (b"spec", b"sp_c", "damaged"),
+        (b"version", b"vers_on", "damaged"),
+        (b"<e>", b"<f>", "damaged"),
+        (b"K\x01", b"K\x02", "newer"),
+    ]:
+        with pytest.raises(tokenloom.TokenloomError, match=message):
+            pickle.loads(stored.replace(old, new, 1))

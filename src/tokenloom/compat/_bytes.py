@@ -1,6 +1,7 @@
 """The byte tokenizer of the MicroMixer models."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import Any
 
 from tokenloom.config import checked_count
@@ -12,6 +13,12 @@ _ADVICE = (
     "; bytes 0 to 2 are this vocabulary's special ids, and text must be valid Unicode. "
     'tokenloom.load("byt5") has an id for every byte'
 )
+
+
+@cache
+def _engine() -> Tokenizer:
+    """Shared, so that an instance has no state, and its pickle no format."""
+    return Tokenizer(bytes_spec())
 
 
 class ByteTokenizer:
@@ -26,18 +33,15 @@ class ByteTokenizer:
     bos_token_id = 1
     eos_token_id = 2
 
-    def __init__(self) -> None:
-        self.tokenizer = Tokenizer(bytes_spec())
-
     def encode(self, text: str) -> list[int]:
         try:
-            return self.tokenizer.encode(text, parse_special=False)
+            return _engine().encode(text, parse_special=False)
         except InputError as error:
             raise InputError(f"{error}{_ADVICE}") from None
 
     def decode(self, ids: Any) -> str:
         """The text of a list, array or tensor of ids, without the special ones."""
-        return self.tokenizer.decode(ids, skip_special=True)
+        return _engine().decode(ids, skip_special=True)
 
     def encode_batch(
         self,
@@ -54,7 +58,7 @@ class ByteTokenizer:
         if max_length is not None:
             checked_count(max_length, "max_length", lowest=2 if keep_eos else 0)
         try:
-            rows = self.tokenizer.encode_batch(texts, parse_special=False).tolist()
+            rows = _engine().encode_batch(texts, parse_special=False).tolist()
         except InputError as error:
             raise InputError(f"{error}{_ADVICE}") from None
         if max_length is not None:

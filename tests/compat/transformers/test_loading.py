@@ -83,3 +83,9 @@ def test_wrap_takes_only_a_tokenizer():
 def test_the_first_pickle_format_loads():
     tok = pickle.loads(Path(__file__).with_name("pickled_v1.bin").read_bytes())
     assert tok(["ab", "b"], padding=True)["input_ids"] == [[1, 2], [2, 0]]
+
+
+def test_a_damaged_pickle_is_refused():
+    stored = Path(__file__).with_name("pickled_v1.bin").read_bytes()
+    with pytest.raises(tokenloom.TokenloomError, match="damaged"):
+        pickle.loads(stored.replace(b'"WordLevel"', b'"Word-evel"'))

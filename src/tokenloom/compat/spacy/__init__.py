@@ -6,14 +6,12 @@ with needing("spacy"):
     import spacy  # noqa: F401
 
 from tokenloom.compat.spacy._byte_bpe import (
-    ByteBPEProcessor,
     build_byte_bpe_encoder_loader_v1,
     build_byte_bpe_encoder_v1,
 )
 from tokenloom.compat.spacy._pieces import build_piece_encoder_v1
 
 __all__ = [
-    "ByteBPEProcessor",
     "build_byte_bpe_encoder_loader_v1",
     "build_byte_bpe_encoder_v1",
     "build_piece_encoder_v1",

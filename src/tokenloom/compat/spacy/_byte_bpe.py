@@ -22,56 +22,55 @@ from tokenloom.formats import plain
 from tokenloom.formats.checks import located
 from tokenloom.formats.files import read_file
 from tokenloom.formats.kinds import blank_spec
-from tokenloom.spec import BPE
+from tokenloom.spec import BPE, Spec
 from tokenloom.tokenizer import Tokenizer
+from tokenloom.vocabulary import Vocabulary
 
 _PROCESSOR = "byte_bpe_processor"
 
 
 class ByteBPEProcessor:
-    """A vocabulary and its merges, with GPT-2's split. It knows no special tokens."""
+    """A vocabulary and its merges, with GPT-2's split. It knows no special tokens.
+
+    Programs find it in the encoder's attrs, so it has the methods of curated-tokenizers' class.
+    """
 
     def __init__(self, vocab: Mapping[str, int], merges: Iterable[Sequence[str]]) -> None:
         pairs: Any = merges
         spec = plain.from_vocab(vocab, pairs, kind="byte-bpe") if vocab else blank_spec("byte-bpe")
-        self.tokenizer = Tokenizer(spec)
+        self._tokenizer = Tokenizer(spec)
 
-    @classmethod
-    def load_from_files(cls, *, vocab: Path | str, merges: Path | str) -> "ByteBPEProcessor":
-        """From a `vocab.json` and a `merges.txt`."""
-        pieces = plain.read_vocab_json(read_file(Path(vocab)), str(vocab))
-        read = cls({}, [])
-        read.tokenizer = Tokenizer(
-            plain.read_byte_bpe(pieces, read_file(Path(merges)), str(merges))
-        )
-        # Built as saved state is, it raises on a byte that the vocabulary lacks.
-        return cls(read.vocab, read.merges)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return ByteBPEProcessor, (self.vocab, self.merges)
 
     @property
     def vocab(self) -> dict[str, int]:
-        return dict(self.tokenizer.vocab)
+        return dict(self._tokenizer.vocab)
 
     @property
     def merges(self) -> list[tuple[str, str]]:
-        model = self.tokenizer._spec.model
-        assert isinstance(model, BPE)
-        texts = [text or "" for text in model.pieces.texts()]
-        return [(texts[left], texts[right]) for left, right, _ in model.merges.tolist()]
+        return _merges_of(self._tokenizer._spec)
 
     def piece_id(self, piece: str) -> int | None:
-        return self.tokenizer.token_to_id(piece)
+        return self._tokenizer.token_to_id(piece)
 
     def encode(self, text: str) -> tuple[list[int], list[str]]:
         return self.encode_as_ids(text), self.encode_as_pieces(text)
 
     def encode_as_ids(self, text: str) -> list[int]:
-        return self.tokenizer.encode(text)
+        return self._tokenizer.encode(text)
 
     def encode_as_pieces(self, text: str) -> list[str]:
-        return [self.tokenizer.id_to_token(id) or "" for id in self.encode_as_ids(text)]
+        return [self._tokenizer.id_to_token(id) or "" for id in self.encode_as_ids(text)]
 
     def decode_from_ids(self, ids: Iterable[int]) -> str:
-        return self.tokenizer.decode(ids)
+        return self._tokenizer.decode(ids)
+
+
+def _merges_of(spec: Spec) -> list[tuple[str, str]]:
+    assert isinstance(spec.model, BPE)
+    texts = [text or "" for text in spec.model.pieces.texts()]
+    return [(texts[left], texts[right]) for left, right, _ in spec.model.merges.tolist()]
 
 
 class _State(msgspec.Struct):
@@ -111,7 +110,10 @@ def build_byte_bpe_encoder_loader_v1(
 
 
 def _load(vocab: Path, merges: Path, model: Encoder, X: Any = None, Y: Any = None) -> Encoder:
-    model.attrs[_PROCESSOR] = ByteBPEProcessor.load_from_files(vocab=vocab, merges=merges)
+    pieces = plain.read_vocab_json(read_file(Path(vocab)), str(vocab))
+    spec = plain.read_byte_bpe(pieces, read_file(Path(merges)), str(merges))
+    # Built as saved state is, the processor raises on a byte that the vocabulary lacks.
+    model.attrs[_PROCESSOR] = ByteBPEProcessor(Vocabulary(spec), _merges_of(spec))
     return model
 
 
@@ -130,7 +132,7 @@ def _forward(model: Encoder, X: Iterable[TokenSequence], is_train: bool) -> Enco
             for word, after_space, is_blank in zip(words, [False, *spaced], blank, strict=False)
         ]
         ends.append(len(texts))
-    batch = processor.tokenizer.encode_batch(texts)
+    batch = processor._tokenizer.encode_batch(texts)
     ids, starts, lengths = batch.ids, batch.starts, np.diff(batch.starts)
     return [
         framed(model, [bos], ids[starts[first] : starts[end]], lengths[first:end], [eos])

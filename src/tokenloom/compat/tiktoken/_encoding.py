@@ -1,7 +1,6 @@
 """tiktoken's `Encoding`, and the published ones by name."""
 
 import operator
-import threading
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import accumulate
@@ -20,8 +19,8 @@ from tokenloom.compat.tiktoken._errors import (
 from tokenloom.compat.tiktoken._rules import Rules, Specials
 from tokenloom.compat.tiktoken._unstable import Completer
 from tokenloom.config import checked_count, default_threads
-from tokenloom.errors import InputError, InputTypeError, UnsupportedError
-from tokenloom.formats import encodings, tiktoken
+from tokenloom.errors import FormatError, InputError, InputTypeError, UnsupportedError
+from tokenloom.formats import encodings, pickled, tiktoken
 from tokenloom.lazy import cached_property
 from tokenloom.spec import Spec
 from tokenloom.tokenizer import Tokenizer
@@ -32,7 +31,7 @@ _STATE_VERSION = 1
 
 
 class Encoding:
-    """A byte-level BPE whose ids are the ranks of its tokens. `tokenizer` is the engine behind it.
+    """A byte-level BPE whose ids are the ranks of its tokens.
 
     >>> get_encoding("o200k_base").encode("hello world")
     [24912, 2375]
@@ -63,12 +62,12 @@ class Encoding:
 
     def _start(self, name: str, described: encodings.Encoding, spec: Spec) -> None:
         self.name = name
-        self.tokenizer = Tokenizer(spec)
-        self.max_token_value = self.tokenizer.vocab_size - 1
+        self._tokenizer = Tokenizer(spec)
+        self.max_token_value = self._tokenizer.vocab_size - 1
         # tiktoken's manual builds new encodings from these two and `_mergeable_ranks`.
         self._pat_str = described.pattern
         self._special_tokens = dict(described.special_tokens)
-        self._known_rules = lru_cache(maxsize=128)(partial(Rules, self.tokenizer))
+        self._known_rules = lru_cache(maxsize=128)(partial(Rules, self._tokenizer))
         self._strict = self._rules(_NONE, "all")
         self._ordinary = self._rules(_NONE, _NONE)
 
@@ -150,13 +149,13 @@ class Encoding:
     def decode_bytes(self, tokens: Sequence[int]) -> bytes:
         """Raises `KeyError` for an id with no token."""
         try:
-            return self.tokenizer.decode_bytes(tokens)
+            return self._tokenizer.decode_bytes(tokens)
         except InputError:
             return b"".join(self.decode_tokens_bytes([_checked_id(id) for id in tokens]))
 
     def decode_single_token_bytes(self, token: int) -> bytes:
         try:
-            return self.tokenizer.token_bytes(token)
+            return self._tokenizer.token_bytes(token)
         except InputError:
             raise UnknownKeyError(f"the id {_checked_id(token)} has no token") from None
 
@@ -214,21 +213,22 @@ class Encoding:
         """A published encoding is stored by its name alone."""
         state: dict[str, Any] = {"version": _STATE_VERSION, "name": self.name}
         published = _published.get(self.name)
-        if published is None or published.tokenizer is not self.tokenizer:
-            state["arguments"] = {
-                "pat_str": self._pat_str,
-                "mergeable_ranks": self._mergeable_ranks,
-                "special_tokens": self._special_tokens,
-            }
+        if published is None or published._tokenizer is not self._tokenizer:
+            state |= {"spec": pickled.dumps(self._tokenizer._spec), "pattern": self._pat_str}
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] > _STATE_VERSION:
-            raise UnsupportedError("this pickled encoding needs a newer tokenloom")
-        if "arguments" in state:
-            Encoding.__init__(self, state["name"], **state["arguments"])
-        else:
-            vars(self).update(vars(get_encoding(state["name"])))
+        match state:
+            case {"version": int(version)} if version > _STATE_VERSION:
+                raise UnsupportedError("this pickled encoding needs a newer tokenloom")
+            case {"version": 1, "name": str(name), **rest} if not rest:
+                vars(self).update(vars(get_encoding(name)))
+            case {"version": 1, "name": name, "spec": bytes(spec), "pattern": str(pattern)}:
+                loaded = pickled.loads(spec)
+                special = {token.content: token.id for token in loaded.added_tokens}
+                self._start(name, encodings.Encoding(pattern, special, ""), loaded)
+            case _:
+                raise FormatError("pickled encoding: it is damaged")
 
     # Private.
 
@@ -243,7 +243,7 @@ class Encoding:
 
     @cached_property
     def _ranks(self) -> Pieces:
-        return self.tokenizer._spec.model.pieces.from_printable(keep_others=False)
+        return self._tokenizer._spec.model.pieces.from_printable(keep_others=False)
 
     @cached_property
     def _mergeable_ranks(self) -> dict[bytes, int]:
@@ -255,7 +255,7 @@ class Encoding:
 
     @cached_property
     def _completer(self) -> Completer:
-        return Completer(self.tokenizer, self._mergeable_ranks)
+        return Completer(self._tokenizer, self._mergeable_ranks)
 
 
 def _checked_id(token: int) -> int:
@@ -270,7 +270,6 @@ def _checked_threads(count: int | None) -> int:
 
 
 _published: dict[str, Encoding] = {}
-_loading = threading.Lock()
 
 
 def list_encoding_names() -> list[str]:
@@ -283,9 +282,8 @@ def get_encoding(encoding_name: str) -> Encoding:
         names = ", ".join(encodings.OPENAI_NAMES)
         raise InputError(f"there is no encoding {encoding_name!r}; there are {names}")
     if encoding_name not in _published:
-        with _loading:
-            if encoding_name not in _published:
-                _published[encoding_name] = _load(encoding_name)
+        # With no lock, since a child that is forked while another thread holds one would hang.
+        _published.setdefault(encoding_name, _load(encoding_name))
     return _published[encoding_name]
 
 

@@ -7,7 +7,7 @@ import msgspec
 import tokenizers
 from msgspec.structs import replace
 
-from tokenloom.errors import UnsupportedError
+from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.formats import pickled
 from tokenloom.formats.huggingface.dialect import translate
 from tokenloom.formats.huggingface.stages import DECODERS, NORMALIZERS, PRE_TOKENIZERS, read_stages
@@ -100,9 +100,20 @@ class Pipeline:
         return _STATE_VERSION, pickled.dumps(self.edited_spec()), self.shell.to_str()
 
     def __setstate__(self, state: tuple[int, bytes, str]) -> None:
-        if state[0] > _STATE_VERSION:
-            raise UnsupportedError("this pickled tokenizer needs a newer tokenloom")
-        Pipeline.__init__(self, pickled.loads(state[1]), tokenizers.Tokenizer.from_str(state[2]))
+        match state:
+            case (int(version), *_) if version > _STATE_VERSION:
+                raise UnsupportedError("this pickled tokenizer needs a newer tokenloom")
+            case (1, bytes(spec), str(shell)):
+                Pipeline.__init__(self, pickled.loads(spec), _read_shell(shell))
+            case _:
+                raise FormatError("pickled tokenizer: it is damaged")
+
+
+def _read_shell(json: str) -> Any:
+    try:
+        return tokenizers.Tokenizer.from_str(json)
+    except Exception as error:  # tokenizers raises no narrower class.
+        raise FormatError(f"pickled tokenizer: it is damaged: {error}") from None
 
 
 def shell_for(spec: Spec) -> Any:
