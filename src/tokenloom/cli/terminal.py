@@ -23,7 +23,8 @@ def escape_json(line: str) -> str:
 
 def say(message: str) -> None:
     """A message for the user, on standard error."""
-    print(escape(message, keep_lines=True), file=sys.stderr, flush=True)
+    if sys.stderr is not None:  # else `print` would mix it with the results
+        print(escape(message, keep_lines=True), file=sys.stderr, flush=True)
 
 
 def write(result: str | bytes, *, flush: bool = True) -> None:

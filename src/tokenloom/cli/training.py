@@ -1,11 +1,10 @@
-"""What the `train` and `extend` commands share: options, progress and the closing report."""
+"""What the `train` and `extend` commands share: options and progress."""
 
 from __future__ import annotations
 
-import heapq
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -16,7 +15,6 @@ from tokenloom.cli.terminal import say
 from tokenloom.errors import AccessError
 
 if TYPE_CHECKING:
-    from tokenloom.tokenizer import Tokenizer
     from tokenloom.training.options import Progress
 
 MAX_WORDS = 10_000_000
@@ -30,41 +28,14 @@ MinFrequency = Annotated[
 ]
 MaxTokenLength = Annotated[
     int | None,
-    typer.Option(min=2, metavar="N", help="In characters, or bytes if byte-level."),
+    typer.Option(
+        min=2, metavar="N", help="The longest new token, in characters, or bytes if byte-level."
+    ),
 ]
 MaxWords = Annotated[
     int,
     typer.Option(min=2, metavar="N", help="Beyond this many distinct words, forget the rarest."),
 ]
-
-_SAMPLE_SIZE = 1 << 20
-_EXCERPT_SIZE = 1 << 14
-_LONGEST_LISTED = 5
-_LONGEST_SHOWN = 40
-
-
-class Sample:
-    """Passes documents on, and keeps the starts of some, spread evenly over all of them."""
-
-    def __init__(self, documents: Iterable[str | bytes]) -> None:
-        self._documents = documents
-        self._texts: list[str] = []
-
-    def __iter__(self) -> Iterator[str]:
-        stride, size = 1, 0
-        for index, document in enumerate(self._documents):
-            text = document if isinstance(document, str) else document.decode()
-            if index % stride == 0:
-                self._texts.append(text[:_EXCERPT_SIZE])
-                size += len(self._texts[-1]) + 1
-                if size > _SAMPLE_SIZE:
-                    del self._texts[1::2]
-                    stride, size = stride * 2, sum(len(kept) + 1 for kept in self._texts)
-            yield text
-
-    def bytes_a_token(self, tok: Tokenizer) -> float:
-        size = sum(len(text.encode("utf-8", "surrogatepass")) for text in self._texts)
-        return size / max(1, int(tok.count_batch(self._texts, add_special=False).sum()))
 
 
 def check_writable(path: Path) -> None:
@@ -108,13 +79,3 @@ def shown_progress() -> Iterator[Progress]:
         yield show
     for warning in caught:
         say(f"tokenloom: warning: {warning.message}")
-
-
-def longest_tokens(tok: Tokenizer, first_id: int = 0) -> str:
-    special = set(tok.special_tokens.values())
-    ids = sorted(id for id in tok.vocab.values() if id >= first_id and id not in special)
-    longest = heapq.nlargest(_LONGEST_LISTED, map(tok.token_bytes, ids), key=len)
-    texts = (token.decode(errors="replace") for token in longest)
-    return " ".join(
-        repr(text[:_LONGEST_SHOWN]) + "..." * (len(text) > _LONGEST_SHOWN) for text in texts
-    )

@@ -85,7 +85,8 @@ def decode_lines(
                     stream = tok.stream(skip_special=skip_special, skip_invalid=skip_invalid)
                 text = stream.push(ids) + (stream.finish() if ends_line else "")
         except InputError as error:
-            raise FormatError(f"{source.name}, line {line}: {error}") from error
+            cause = str(error).replace("skip_invalid=True", "--skip-invalid")
+            raise FormatError(f"{source.name}, line {line}: {cause}") from error
         yield Decoded(text, first, ends_line)
         if ends_line:
             line += 1

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from tests.support.cli import run
-from tests.support.corpus import jsonl
+from tests.support.corpus import jsonl, write
 from tests.support.data import data_path, sample
 
 
@@ -42,3 +42,12 @@ def test_skipping():
 def test_controls_are_escaped_on_a_terminal_only():
     assert decode("215 66").out == "\x1bc\n"
     assert decode("215 66", terminal=True).out == "\\x1bc\n"
+
+
+def test_ids_from_a_file_that_powershell_wrote(tmp_path):
+    path = write(tmp_path / "ids.txt", "72 105\r\n".encode("utf-16"))
+    assert run("decode", "bytes", path) == (0, "Hi\n", "")
+
+
+def test_the_advice_names_the_flag():
+    assert "--skip-invalid" in run("decode", "bytes", stdin="-100").err

@@ -8,7 +8,7 @@ import pytest
 import tokenloom
 from tests.support.cli import COMMAND, run
 from tests.support.data import data_path, sample
-from tokenloom.cli import training
+from tokenloom.cli import learned, training
 from tokenloom.cli.commands.train import Kind
 from tokenloom.formats import kinds
 from tokenloom.training.options import MAX_WORDS
@@ -89,7 +89,7 @@ def test_an_interrupt_leaves_no_file(tmp_path):
 
 def test_the_sample_is_bounded_and_spread():
     texts = [f"{number:<1000}" for number in range(5000)]
-    kept = training.Sample(texts)
+    kept = learned.Sample(texts)
     assert list(kept) == texts
     assert kept._texts == texts[::8]
 

@@ -34,7 +34,8 @@ def count(
     width = len(str(sum(source.size or 0 for source in sources))) if len(sources) > 1 else 0
     total = 0
     for source, tokens in counts:
-        name = "" if source.name == STANDARD_INPUT else f" {escape(source.name)}"
+        is_nameless = source.name == STANDARD_INPUT and len(sources) == 1
+        name = "" if is_nameless else f" {escape(source.name)}"
         write(f"{tokens:>{width}}{name}\n")
         total += tokens
     if len(sources) > 1:

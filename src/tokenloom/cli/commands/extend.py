@@ -2,7 +2,7 @@ from typing import Annotated
 
 import typer
 
-from tokenloom.cli import options, training
+from tokenloom.cli import learned, options, training
 from tokenloom.cli.results import report
 
 
@@ -27,7 +27,7 @@ def extend(
     sources, reading = inputs.find()
     training.check_writable(out)
     old = tokenizer.load()
-    sample = training.Sample(iter_texts(sources, reading, options.report_skipped))
+    sample = learned.Sample(iter_texts(sources, reading, options.report_skipped))
     with training.shown_progress() as progress:
         new = old.extend(
             sample,
@@ -44,7 +44,7 @@ def extend(
         {
             "size": f"{old.vocab_size} tokens before, {new.vocab_size} after",
             "bytes a token": f"{before:.2f} before, {after:.2f} after, on a sample of the text",
-            "longest new tokens": training.longest_tokens(new, old.vocab_size),
+            "longest new tokens": learned.longest_tokens(new, old.vocab_size),
             "saved to": str(out),
         }
     )

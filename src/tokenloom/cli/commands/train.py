@@ -3,7 +3,7 @@ from typing import Annotated, Literal
 import typer
 
 import tokenloom
-from tokenloom.cli import options, training
+from tokenloom.cli import learned, options, training
 from tokenloom.cli.results import report
 
 Kind = Literal["byte-bpe", "sentencepiece-bpe", "wordpiece", "unigram", "char", "word"]
@@ -49,7 +49,7 @@ def train(
         raise typer.BadParameter("give --kind or --like, not both")
     sources, reading = inputs.find()
     training.check_writable(out)
-    sample = training.Sample(iter_texts(sources, reading, options.report_skipped))
+    sample = learned.Sample(iter_texts(sources, reading, options.report_skipped))
     with training.shown_progress() as progress:
         tok = tokenloom.train(
             sample,
@@ -73,7 +73,7 @@ def train(
         {
             "size": f"{tok.vocab_size} tokens",
             "bytes a token": f"{sample.bytes_a_token(tok):.2f} on a sample of the text",
-            "longest tokens": training.longest_tokens(tok),
+            "longest tokens": learned.longest_tokens(tok),
             "saved to": str(out),
         }
     )
