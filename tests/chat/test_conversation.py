@@ -1,6 +1,7 @@
 import pickle
 from datetime import date
 from functools import cache
+from pathlib import Path
 
 import pytest
 
@@ -103,6 +104,20 @@ def test_the_result_outlives_changes_to_the_messages():
     result = chat("llama3_1", messages)
     messages.pop()["role"] = "user"
     assert learnt("llama3_1", pickle.loads(pickle.dumps(result))) == ["Hello<|eot_id|>"]
+
+
+def test_a_stored_pickle_opens():
+    result = pickle.loads(Path(__file__).with_name("chat_v1.bin").read_bytes())
+    assert (result.text, result.ids) == ("a>b", [97, 62, 98])
+    assert (result.assistant_mask, result.__rich__().plain) == ([0, 0, 1], "a>b")
+
+
+@pytest.mark.parametrize(
+    ("state", "words"), [((2,), "needs a newer tokenloom"), ((1, "a", [97], b"", [0]), "damaged")]
+)
+def test_a_pickle_that_cannot_be_read(state, words):
+    with pytest.raises(tokenloom.TokenloomError, match=words):
+        tokenloom.Chat.__new__(tokenloom.Chat).__setstate__(state)
 
 
 def test_the_tokenizers_own_template_and_one_bos():

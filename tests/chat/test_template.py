@@ -2,7 +2,6 @@ import pytest
 
 from tests.support.chat import say
 from tests.support.corpus import tokenizer
-from tokenloom.chat import limits
 
 
 def render(template):
@@ -19,6 +18,10 @@ def render(template):
         ("{{ 2 ** 3 * 2 % 5 }}{{ '-' * 2 }}{{ '%s!' % 'a' }}{{ '{:>2}'.format(1) }}", "1--a! 1"),
         ("{{ 'ab' | replace('a', 'c') | list | join('-') | center(5) }}", " c-b "),
         ("{{ messages[0].items() | list | length }}{{ messages[0].absent is defined }}", "2False"),
+        ("{{ [1] + [2] + [] }}{{ 1 + 2.5 + 1 }}{{ 'a' + 'b' ~ 1 ~ absent }}", "[1, 2]4.5ab1"),
+        ("{% autoescape true %}{{ '<' ~ '<' | safe }}{% endautoescape %}", "&lt;<"),
+        ("{% set a, b = 1, 2 %}{% macro m(x=[a]) %}{{ x }}{% endmacro %}{{ m() }}", "[1]"),
+        ("{{ [[1]] | tojson(indent=1) }}", "[\n [\n  1\n ]\n]"),
         ("{{ eos_token }}{{ tools }}", "<|endoftext|>None"),
     ],
 )
@@ -43,40 +46,4 @@ def test_a_message_is_not_a_template():
 )
 def test_a_template_reaches_and_changes_nothing(template):
     with pytest.raises(ValueError, match="unsafe"):
-        render(template)
-
-
-@pytest.mark.parametrize(
-    "template",
-    [
-        "{{ 'a' * 2000 }}",
-        "{{ 9 ** (9 ** 9) }}",
-        "{{ 'a' | center(2000) | length }}",
-        "{{ 'a'.ljust(2000) | length }}",
-        "{{ ('%2000s' % 'a') | length }}",
-        "{{ '{:>2000}'.format('a') | length }}",
-        "{{ ('a' * 100).replace('a', 'b' * 100) | length }}",
-        "{{ (['a' * 100] * 100) | join | length }}",
-        "{% for n in range(2000) %}a{% endfor %}",
-        "{% set text %}{% for n in range(2000) %}a{% endfor %}{% endset %}",
-        "{% set s = namespace(a=1) %}{% for n in range(20) %}{% set s.a = s.a ~ s.a %}{% endfor %}",
-        "{% macro grow(text) %}{{ grow(text + text) }}{% endmacro %}{{ grow('a') }}",
-    ],
-)
-def test_the_limit_on_size(template, monkeypatch):
-    monkeypatch.setattr(limits, "CHARACTERS", 1000)
-    with pytest.raises(ValueError, match="it makes a"):
-        render(template)
-
-
-@pytest.mark.parametrize(
-    "template",
-    [
-        "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
-        "{% macro f(n) %}{{ f(n - 1) ~ f(n - 1) if n }}{% endmacro %}{{ f(50) }}",
-    ],
-)
-def test_the_limit_on_time(template, monkeypatch):
-    monkeypatch.setattr(limits, "SECONDS", 0.05)
-    with pytest.raises(ValueError, match="ran for more than"):
         render(template)

@@ -13,6 +13,7 @@ from tokenloom.compiler.plan import Plan
 from tokenloom.spec import Spec
 
 _SYMBOL = re.compile(r"[^\w\s▁]")
+_NOT_NAME = re.compile(r"[\W_]+")
 
 
 class Encoded(NamedTuple):
@@ -38,9 +39,13 @@ class Controls:
         edges = {edge for content in contents for edge in _edges_of(content)}
         self.edges = re.compile(_any_of(edges))
         """No control token can be spelled without a match of this at both its ends."""
-        self.edge_starts = sorted({edge[0] for edge in edges})
+        self._names = {_name_in(text) for text in contents if _is_opened_in(literals, text)} - {""}
         self._markup = [token.id for token in markup]
         self._call = Call(plan.engine(hide_specials=True, markup=self._markup), add_special=False)
+
+    def is_name(self, text: str) -> bool:
+        """Whether the template could make a control token of it, as in `'<' ~ text ~ '>'`."""
+        return bool(self._names) and _name_in(text) in self._names
 
     def encode(self, text: str, witness: str) -> Encoded:
         """Gives a control token only where `witness`, a text of the same length, has it too."""
@@ -54,6 +59,17 @@ class Controls:
 def shared_start(first: str, second: str) -> str:
     pairs = takewhile(lambda pair: pair[0] == pair[1], zip(first, second, strict=False))
     return first[: sum(1 for _ in pairs)]
+
+
+def _name_in(text: str) -> str:
+    """Templates tidy a name before they write it, so only its letters and digits count."""
+    return _NOT_NAME.sub("", text).lower()
+
+
+def _is_opened_in(literals: str, content: str) -> bool:
+    opening = _NOT_NAME.match(content)
+    ends = range(1, opening.end() + 1) if opening else ()
+    return any(f"{content[:end]}\0" in literals for end in ends)
 
 
 def _edges_of(content: str) -> list[str]:

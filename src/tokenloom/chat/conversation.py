@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from tokenloom.arguments import checked_flag
 from tokenloom.chat.answers import find_answers
 from tokenloom.chat.controls import Controls
 from tokenloom.chat.disguise import Disguise
@@ -48,10 +49,10 @@ class Chats:
             **_checked_variables(variables),
             "messages": _checked_messages(messages),
             "tools": None if tools is None else _copies(tools, "tools"),
-            "add_generation_prompt": add_generation_prompt,
+            "add_generation_prompt": checked_flag(add_generation_prompt, "add_generation_prompt"),
         }
-        rendering, witness = _render(setup, context)
-        find = partial(find_answers, setup.template, context, rendering, setup.controls.pattern)
+        rendering, witness, rendered = _render(setup, context)
+        find = partial(find_answers, setup.template, rendered, rendering, setup.controls.pattern)
         return Chat(rendering.text, setup.controls.encode(rendering.text, witness), find)
 
     def _setup(self, source: str) -> _Setup:
@@ -59,7 +60,7 @@ class Chats:
         if setup is None:
             template = compile_template(source)
             named = _named_tokens(self._encoder)
-            literals = "\0".join([template.literals, *named.values()])
+            literals = "\0".join([template.literals, *named.values(), ""])
             if len(self._setups) >= _TEMPLATES_KEPT:
                 self._setups.clear()
             setup = self._setups[source] = _Setup(
@@ -68,19 +69,19 @@ class Chats:
         return setup
 
 
-def _render(setup: _Setup, context: Mapping[str, Any]) -> tuple[Rendering, str]:
-    """The rendering, and a text of the same length that has only its trusted control tokens."""
+def _render(setup: _Setup, context: dict[str, Any]) -> tuple[Rendering, str, dict[str, Any]]:
+    """The rendering, a text as long with only its trusted control tokens, and its context."""
     plain = setup.template.render(context)
     disguise = Disguise(setup.controls, plain.text)
     disguised = disguise.apply(context)
-    if disguised == context:
-        return plain, plain.text
+    if not disguise.stand_ins:
+        return plain, plain.text, context
     witness, trace = setup.template.render(disguised, disguise.stand_ins.values())
     # A template may treat a stand-in in another way than the character, so harmless text keeps
     # its plain rendering.
     if setup.controls.pattern.findall(witness) == setup.controls.pattern.findall(plain.text):
-        return plain, plain.text
-    return Rendering(disguise.remove(witness), trace), witness
+        return plain, plain.text, context
+    return Rendering(disguise.remove(witness), trace), witness, disguised
 
 
 def _named_tokens(encoder: Encoder) -> dict[str, str]:

@@ -1,90 +1,111 @@
-"""Stops a template that would run away with time or memory. Templates come from strangers."""
+"""Stops a template that would run away with time or memory.
+
+Each value that a template makes is measured, and must be small enough to write out. So a step
+starts from values of bounded size. `growth` judges the few steps that can make far more.
+"""
 
 import operator
-import re
 import time
-from collections.abc import Callable, Iterable, Sequence
-from functools import wraps
+from collections.abc import Iterable, MappingView
+from functools import reduce
+from itertools import chain
 from typing import Any
 
 from jinja2.exceptions import SecurityError
 
+SOURCE_CHARACTERS = 2**18
 SECONDS = 10.0
 CHARACTERS = 2**26
-_INTEGER_BITS = 2**14
+ALL_CHARACTERS = 2**30
+LEVELS = 100
+INTEGER_BITS = 2**14
+ITEM_CHARACTERS = 16
+"""What an item of a list or dict counts for, beside its content."""
+_SIZES_KEPT = 256
 
-# Filters and methods of `str` whose result can be far larger than their arguments.
-_PADDING = {"center", "ljust", "rjust", "zfill", "expandtabs", "indent", "batch", "slice"}
-GROWING = _PADDING | {"format", "format_map", "join", "replace"}
-_SIZED = (str, list, tuple, bytes)
-_FORMAT_WIDTH = re.compile(r"[%:][^\s%:{}\d]{0,3}(?:\d*\.)?(\d{1,18})")
-_OPERATORS = {"*": operator.mul, "**": operator.pow, "%": operator.mod}
-OPERATORS = frozenset(_OPERATORS)
+TEXTS = (str, bytes)
+LISTS = (list, tuple)
+_COLLECTIONS = (list, tuple, dict, set, MappingView)
 
 
-def check_time(started: float) -> None:
-    if time.monotonic() - started > SECONDS:
-        raise SecurityError(f"it ran for more than {SECONDS:g} seconds")
+class Budget:
+    """What one rendering has used."""
+
+    def __init__(self) -> None:
+        self.calls = 0
+        """How many are under way."""
+        self._deadline = time.monotonic() + SECONDS
+        self._characters = 0
+        # Without this, a list that grows with each message would be measured anew each time.
+        self._recent: dict[int, tuple[object, int, int]] = {}
+
+    def check_time(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise SecurityError(f"it ran for more than {SECONDS:g} seconds")
+
+    def allow(self, value: Any) -> Any:
+        """Takes account of a value that the template has made."""
+        self.check_time()
+        if isinstance(value, TEXTS):
+            check_size(len(value))
+            self._characters += len(value)
+            if self._characters > ALL_CHARACTERS:
+                raise SecurityError(f"it makes more than {ALL_CHARACTERS:,} characters in all")
+        elif isinstance(value, _COLLECTIONS):
+            self._remember(value, *self._measure(value))
+        return value
+
+    def add(self, terms: tuple[Any, ...]) -> Any:
+        """A whole chain of `+`."""
+        if isinstance(terms[0], TEXTS):
+            check_size(sum(map(operator.length_hint, terms)))
+        elif isinstance(terms[0], LISTS):
+            self.check_time()
+            sizes, levels = zip(*map(self._measure, terms), strict=True)
+            check_size(sum(sizes))
+            return self._remember(reduce(operator.add, terms), sum(sizes), max(levels))
+        return self.allow(reduce(operator.add, terms))
+
+    def _measure(self, value: Any, outer_levels: int = 0) -> tuple[int, int]:
+        """Its size and levels. What it holds twice counts twice, as it would when written."""
+        if isinstance(value, TEXTS):
+            return len(value), 0
+        if not isinstance(value, _COLLECTIONS):
+            return value.bit_length() // 3 if isinstance(value, int) else 0, 0
+        if known := self._recent.get(id(value)):
+            return known[1:]
+        check_levels(outer_levels + 1)
+        size, levels = ITEM_CHARACTERS * len(value), 0
+        for item in chain(value, value.values()) if isinstance(value, dict) else value:
+            item_size, item_levels = self._measure(item, outer_levels + 1)
+            size, levels = size + item_size, max(levels, item_levels)
+            check_size(size)
+        check_levels(levels + 1)
+        return size, levels + 1
+
+    def _remember(self, value: Any, size: int, levels: int) -> Any:
+        if len(self._recent) >= _SIZES_KEPT:
+            del self._recent[next(iter(self._recent))]
+        self._recent[id(value)] = value, size, levels
+        return value
 
 
 def check_size(size: int) -> None:
     if size > CHARACTERS:
-        raise SecurityError(f"it makes a text or list longer than {CHARACTERS:,}")
+        raise SecurityError(f"it makes a text or list larger than {CHARACTERS:,} characters")
 
 
-def bounded(value: Any) -> Any:
-    if isinstance(value, _SIZED):
-        check_size(len(value))
-    return value
+def check_levels(levels: int) -> None:
+    if levels > LEVELS:
+        raise SecurityError(f"it nests more than {LEVELS} levels deep")
 
 
 def joined(parts: Iterable[str]) -> str:
-    parts = list(parts)
-    check_size(sum(map(len, parts)))
-    return "".join(parts)
-
-
-def calculate(symbol: str, left: Any, right: Any) -> Any:
-    if isinstance(left, int) and isinstance(right, int):
-        bits = (
-            left.bit_length() * right if symbol == "**" else max(abs(left), abs(right)).bit_length()
-        )
-        if bits > _INTEGER_BITS:
-            raise SecurityError(f"it makes a number of more than {_INTEGER_BITS:,} bits")
-    elif symbol == "%":
-        check_growth("format", left, right if isinstance(right, tuple) else [right])
-    elif symbol == "*":
-        for items, times in ((left, right), (right, left)):
-            if isinstance(items, _SIZED) and isinstance(times, int):
-                check_size(len(items) * times)
-    return _OPERATORS[symbol](left, right)
-
-
-def check_growth(name: str, subject: Any, arguments: Sequence[Any]) -> None:
-    """Judges one of the `GROWING` operations before it runs."""
-    widths = [value for value in arguments if isinstance(value, int)]
-    if name in _PADDING:
-        places = 1 + subject.count("\n") + subject.count("\t") if isinstance(subject, str) else 1
-        check_size(places * max(widths, default=0))
-    elif name == "join":
-        values = [value for value in (subject, *arguments) if isinstance(value, _SIZED)]
-        lists = (value for value in values if isinstance(value, list | tuple))
-        check_size(sum(len(item) for items in lists for item in items if isinstance(item, str)))
-        check_size(len(values[0]) * len(values[1]) if len(values) > 1 else 0)
-    elif name == "replace" and len(arguments) > 1:
-        check_size(str(subject).count(str(arguments[0])) * len(str(arguments[1])))
-    elif isinstance(subject, str):
-        takes_width = "*" in subject or ":{" in subject
-        check_size(sum(map(int, _FORMAT_WIDTH.findall(subject))) + takes_width * sum(widths))
-
-
-def limited_filter(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    # Jinja passes some filters its own state before their subject.
-    first = int(hasattr(function, "jinja_pass_arg"))
-
-    @wraps(function)
-    def limited(*arguments: Any, **options: Any) -> Any:
-        check_growth(name, arguments[first], [*arguments[first + 1 :], *options.values()])
-        return function(*arguments, **options)
-
-    return limited
+    kept, size = [], 0
+    for part in parts:
+        kept.append(part)
+        size += len(part)
+        if size > CHARACTERS:
+            break
+    check_size(size)
+    return "".join(kept)

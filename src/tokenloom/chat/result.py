@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tokenloom import display
-from tokenloom.errors import InputError
+from tokenloom.errors import FormatError, InputError, UnsupportedError
 
 if TYPE_CHECKING:
     from rich.text import Text
 
     from tokenloom.chat.answers import Stretch
     from tokenloom.chat.controls import Encoded
+
+_PICKLE_VERSION = 1
 
 
 class Chat:
@@ -28,7 +29,8 @@ class Chat:
         self._text = text
         self._ids, self._offsets = encoded
         self._find = find
-        self._mask: list[int] | InputError | None = None
+        self._mask: list[int] | str | None = None
+        """Or why there is none."""
 
     @property
     def text(self) -> str:
@@ -37,6 +39,7 @@ class Chat:
 
     @property
     def ids(self) -> list[int]:
+        """What the template wrote, with nothing added."""
         return self._ids
 
     @property
@@ -45,14 +48,10 @@ class Chat:
 
         It raises `ValueError` where there is no answer, or the answers cannot be found.
         """
-        if self._mask is None:
-            try:
-                self._mask = self._mask_of(self._find())
-            except InputError as error:
-                self._mask = error
-        if isinstance(self._mask, InputError):
-            raise self._mask
-        return self._mask
+        mask = self._mask_or_reason()
+        if isinstance(mask, str):
+            raise InputError(mask)
+        return mask
 
     def __repr__(self) -> str:
         return f"<Chat of {len(self._ids):,} ids>"
@@ -63,10 +62,31 @@ class Chat:
     def __rich__(self) -> Text:
         return display.styled(self._spans())
 
-    def __getstate__(self) -> dict[str, Any]:
-        with suppress(InputError):
-            self.assistant_mask  # noqa: B018
-        return {name: value for name, value in vars(self).items() if name != "_find"}
+    def __getstate__(self) -> tuple[Any, ...]:
+        offsets = self._offsets.astype("<i4").tobytes()
+        return _PICKLE_VERSION, self._text, self._ids, offsets, self._mask_or_reason()
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        match state:
+            case (int(version), *_) if version > _PICKLE_VERSION:
+                raise UnsupportedError(
+                    f"a pickled Chat of version {version} needs a newer tokenloom"
+                )
+            case (1, str(text), list(ids), bytes(offsets), list() | str() as mask) if len(
+                offsets
+            ) == 8 * len(ids):
+                self._text, self._ids, self._mask = text, ids, mask
+                self._offsets = np.frombuffer(offsets, "<i4").reshape(-1, 2)
+            case _:
+                raise FormatError("a pickled Chat is damaged")
+
+    def _mask_or_reason(self) -> list[int] | str:
+        if self._mask is None:
+            try:
+                self._mask = self._mask_of(self._find())
+            except InputError as error:
+                self._mask = str(error)
+        return self._mask
 
     def _mask_of(self, answers: list[Stretch]) -> list[int]:
         """A token that lies partly in an answer counts, as the model has to write it."""
@@ -79,9 +99,9 @@ class Chat:
         return list(mask)
 
     def _spans(self) -> list[display.Span]:
-        mask = [0] * len(self._ids)
-        with suppress(InputError):
-            mask = self.assistant_mask
+        mask = self._mask_or_reason()
+        if isinstance(mask, str):
+            mask = [0] * len(self._ids)
         # Each character is shown once, also where tokens share it or leave it out.
         ends = [*np.maximum.accumulate(self._offsets[:-1, 1]).tolist(), len(self._text)]
         return [

@@ -1,0 +1,137 @@
+"""The Jinja that templates run in: the dialect that models expect, within the limits."""
+
+import json
+from collections.abc import Callable, Iterator
+from datetime import datetime
+from functools import cache
+from typing import Any, NoReturn
+
+import jinja2
+from jinja2 import utils
+from jinja2.runtime import Context, LoopContext
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from tokenloom.chat import growth, limits, tracing
+from tokenloom.chat.tracing import TRACE
+
+STAND_INS = "the stand-ins"
+"""The key, in the context, of the characters that `tojson` never escapes."""
+_DICT_ATTRIBUTES = frozenset(dir(dict))
+_LOOP_FACTS = frozenset(["first", "last", "index", "index0"])
+_WITH_METHODS = (str, bytes, int)
+_SELECTING = frozenset(["count", "first", "items", "last", "length"])
+"""Filters that are quick, and make nothing new."""
+
+
+class Namespace(utils.Namespace):
+    def __repr__(self) -> str:
+        """Its content can grow after a list that holds it was measured, so it is not written."""
+        return "<Namespace>"
+
+
+class _Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = growth.OPERATORS
+    concat = staticmethod(limits.joined)
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        """Most look-ups are plainly safe, and Jinja's checks of them would be most of the time."""
+        kind = type(obj)
+        if kind is dict and attribute not in _DICT_ATTRIBUTES:
+            return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+        if kind is LoopContext and attribute in _LOOP_FACTS:
+            return getattr(obj, attribute)
+        if kind is Namespace and not attribute.startswith("_") and hasattr(obj, attribute):
+            return getattr(obj, attribute)
+        return super().getattr(obj, attribute)
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        return context.parent[TRACE].allow(growth.calculate(operator, left, right))
+
+    def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
+        method = getattr(function, "__wrapped__", function)  # The sandbox wraps `str.format`.
+        subject = getattr(method, "__self__", None)
+        trace = context.parent[TRACE]
+        if isinstance(subject, _WITH_METHODS) and method.__name__ in growth.GROWING:
+            arguments = tuple(_listed(value, trace) for value in arguments)
+            growth.check_growth(method.__name__, subject, [*arguments, *options.values()])
+        trace.calls += 1
+        limits.check_levels(trace.calls)
+        result = super().call(context, function, *arguments, **options)
+        trace.calls -= 1
+        return trace.allow(result)
+
+
+@cache
+def sandbox() -> _Sandbox:
+    environment = _Sandbox(
+        trim_blocks=True,
+        lstrip_blocks=True,
+        extensions=["jinja2.ext.loopcontrols", tracing.GenerationTags],
+        optimized=False,  # It would work out constant expressions, where no limit applies.
+    )
+    filters = environment.filters
+    filters["tojson"] = _to_json
+    filters.update({name: _limited(name, filters[name]) for name in filters.keys() - _SELECTING})
+    filters.update(tracing.FILTERS)
+    environment.globals.update(
+        namespace=Namespace, raise_exception=_refuse, strftime_now=_format_now
+    )
+    del environment.globals["lipsum"]
+    return environment
+
+
+def _limited(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    # Jinja passes some filters a part of its own state before their subject.
+    wanted = getattr(getattr(function, "jinja_pass_arg", None), "name", None)
+    state_of: Callable[[Context], tuple[Any, ...]] = {
+        None: lambda context: (),
+        "context": lambda context: (context,),
+        "eval_context": lambda context: (context.eval_ctx,),
+        "environment": lambda context: (context.environment,),
+    }[wanted]
+    grows = name in growth.GROWING
+
+    @jinja2.pass_context
+    def limited(context: Context, subject: Any, /, *arguments: Any, **options: Any) -> Any:
+        trace = context.parent[TRACE]
+        if grows:
+            subject = _listed(subject, trace)
+            growth.check_growth(name, subject, [*arguments, *options.values()])
+        return trace.allow(function(*state_of(context), subject, *arguments, **options))
+
+    return limited
+
+
+def _listed(value: Any, trace: tracing.Trace) -> Any:
+    return trace.allow(list(value)) if isinstance(value, Iterator) else value
+
+
+@jinja2.pass_context
+def _to_json(
+    context: Context,
+    value: Any,
+    ensure_ascii: bool = False,
+    indent: int | str | None = None,
+    separators: tuple[str, str] | None = None,
+    sort_keys: bool = False,
+) -> str:
+    """Jinja's own filter escapes for HTML, and sorts keys."""
+    limits.check_size(indent if isinstance(indent, int) else 0)
+    encoder = json.JSONEncoder(
+        ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
+    )
+    # Whole, it is quicker. In parts, wide indents and separators are stopped in time.
+    is_narrow = indent is None and all(len(separator) < 4 for separator in separators or ())
+    text = encoder.encode(value) if is_narrow else limits.joined(encoder.iterencode(value))
+    for char in context.parent[STAND_INS] if ensure_ascii else ():
+        text = text.replace(json.dumps(char)[1:-1], char)
+    return text
+
+
+def _refuse(reason: str) -> NoReturn:
+    raise jinja2.TemplateError(reason)
+
+
+def _format_now(format: str) -> str:
+    growth.check_growth("format", format, [])
+    return datetime.now().strftime(format)
