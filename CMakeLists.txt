@@ -30,6 +30,8 @@ target_include_directories(kernel PUBLIC kernel)
 target_link_libraries(kernel PUBLIC Threads::Threads)
 if(MSVC)
     target_compile_options(kernel PUBLIC /utf-8 /W3)
+    # Otherwise a mutex crashes if another package has loaded an older msvcp140.dll first.
+    target_compile_definitions(kernel PUBLIC _DISABLE_CONSTEXPR_MUTEX_CONSTRUCTOR)
 else()
     # A fused multiply-add rounds differently, and Unigram ties depend on the last bit.
     target_compile_options(kernel PUBLIC -Wall -Wextra -ffp-contract=off
