@@ -6,6 +6,8 @@
 namespace tokenloom {
 namespace {
 
+constexpr size_t kLongestKey = 256;
+
 // The fields of a unit in the double array.
 size_t offset_of(u32 unit) {
     return size_t(unit >> 10) << (unit & 0x200 ? 8 : 0);
@@ -112,6 +114,9 @@ std::optional<Charsmap::Found> Charsmap::find(std::span<const Traced> chars, boo
     std::optional<Found> found;
     size_t node = offset_of(units_[0]);
     for (size_t index = 0; index < chars.size() && (longest || !found); ++index) {
+        // A trie with a loop would be followed to the end of the text, from every character.
+        require(index <= kLongestKey,
+                "the precompiled character map has a key of more than 256 characters");
         char bytes[4];
         u32 unit = 0;
         for (const char byte : std::span(bytes, utf8::write(chars[index].code, bytes))) {

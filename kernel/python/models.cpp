@@ -21,6 +21,14 @@ u32 id_or_none(std::optional<u32> id) {
     return id.value_or(kNoId);
 }
 
+// The arguments are taken by reference, so that no Python object is released without the GIL.
+template <class Kind, class... Arguments>
+SharedModel build(const Arguments&... arguments) {
+    SharedModel model;
+    without_gil([&] { model = std::make_shared<Kind>(arguments...); });
+    return model;
+}
+
 SharedModel make_bpe(SharedPieces pieces, const ArrayIn<u32>& merges,
                      const std::optional<ArrayIn<u32>>& ranks, bool bytewise, bool byte_fallback,
                      bool drop_unknown, std::optional<u32> unknown, bool fuse_unknown,
@@ -31,12 +39,7 @@ SharedModel make_bpe(SharedPieces pieces, const ArrayIn<u32>& merges,
     const BpeOptions options{
         bytewise,          byte_fallback,     drop_unknown, id_or_none(unknown), fuse_unknown,
         std::move(prefix), std::move(suffix), whole_words,  keep_all_merges};
-    SharedModel model;
-    without_gil([&] {
-        model = std::make_shared<Bpe>(pieces, rows,
-                                      ranks ? span_of(*ranks) : std::span<const u32>(), options);
-    });
-    return model;
+    return build<Bpe>(pieces, rows, ranks ? span_of(*ranks) : std::span<const u32>(), options);
 }
 
 Pieces without(const Pieces& pieces, std::vector<u32> ids) {
@@ -65,15 +68,15 @@ void bind_models(nb::module_& module) {
             "word_piece",
             [](const Pieces& pieces, std::optional<u32> unknown, const std::string& prefix,
                size_t most_chars) -> SharedModel {
-                return std::make_shared<WordPiece>(pieces, id_or_none(unknown), prefix, most_chars);
+                return build<WordPiece>(pieces, id_or_none(unknown), prefix, most_chars);
             },
             "pieces"_a, "unknown"_a.none(), "prefix"_a, "most_chars"_a)
         .def_static(
             "unigram",
             [](SharedPieces pieces, const ArrayIn<double>& scores, std::optional<u32> unknown,
                bool byte_fallback, bool running_sum) -> SharedModel {
-                return std::make_shared<Unigram>(pieces, span_of(scores), id_or_none(unknown),
-                                                 byte_fallback, running_sum);
+                return build<Unigram>(pieces, span_of(scores), id_or_none(unknown), byte_fallback,
+                                      running_sum);
             },
             "pieces"_a, "scores"_a, "unknown"_a.none(), "byte_fallback"_a, "running_sum"_a)
         .def_static(

@@ -5,6 +5,7 @@
 #include "base/utf8.h"
 #include "python/bindings.h"
 #include "vocabulary/json_table.h"
+#include "vocabulary/limits.h"
 #include "vocabulary/merges.h"
 #include "vocabulary/pieces.h"
 #include "vocabulary/spelling.h"
@@ -85,11 +86,15 @@ void bind_pieces(nb::module_& module) {
         .def(
             "merges_by_name",
             [](const Pieces& self, const Strings& names, bool joined, size_t prefix_size) {
-                return to_rows(merges_by_name(self, names, joined, prefix_size));
+                std::vector<Merge> merges;
+                without_gil([&] { merges = merges_by_name(self, names, joined, prefix_size); });
+                return to_rows(std::move(merges));
             },
             "names"_a, "joined"_a, "prefix_size"_a = 0)
         .def("merges_by_splitting", [](const Pieces& self, const ArrayIn<u32>& targets) {
-            return to_rows(merges_by_splitting(self, span_of(targets)));
+            std::vector<Merge> merges;
+            without_gil([&] { merges = merges_by_splitting(self, span_of(targets)); });
+            return to_rows(std::move(merges));
         });
 }
 
@@ -97,6 +102,7 @@ void bind_pieces(nb::module_& module) {
 
 void bind_vocabulary(nb::module_& module) {
     module.attr("ID_LIMIT") = kNoId;
+    module.attr("LONGEST_TOKEN") = kLongestToken;
     nb::class_<Strings>(module, "Strings")
         .def("__init__", [](Strings* self,
                             const nb::iterable& items) { new (self) Strings(strings_of(items)); })
@@ -112,7 +118,8 @@ void bind_vocabulary(nb::module_& module) {
         "read_json_table",
         [](const ArrayIn<u8>& json, std::string_view item, bool exact) {
             const std::string_view text(reinterpret_cast<const char*>(json.data()), json.size());
-            JsonTable table = read_json_table(text, item, exact);
+            JsonTable table;
+            without_gil([&] { table = read_json_table(text, item, exact); });
             const size_t count = table.numbers.size();
             return std::pair(std::move(table.strings),
                              to_numpy<double>(std::move(table.numbers), {count}));

@@ -1,10 +1,12 @@
 #include "vocabulary/json_table.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
 
+#include "base/interrupt.h"
 #include "base/utf8.h"
 
 namespace tokenloom {
@@ -15,15 +17,17 @@ double parse_scaled(const std::string& digits, i64 exponent) {
     return std::strtod((digits + "e" + std::to_string(exponent)).c_str(), nullptr);
 }
 
+// Not a static of a function, whose guard a forked child could inherit locked.
+const std::array<double, 309> kPowersOfTen = [] {
+    std::array<double, 309> all{};
+    for (size_t power = 0; power < all.size(); ++power) {
+        all[power] = parse_scaled("1", i64(power));
+    }
+    return all;
+}();
+
 double power_of_ten(i64 exponent) {
-    static const std::vector<double> powers = [] {
-        std::vector<double> all;
-        for (int power = 0; power <= 308; ++power) {
-            all.push_back(parse_scaled("1", power));
-        }
-        return all;
-    }();
-    return powers[size_t(exponent)];
+    return kPowersOfTen[size_t(exponent)];
 }
 
 // Keeps the leading digits that fit in 64 bits, and rounds twice.
@@ -60,7 +64,8 @@ public:
         const char closer = is_object ? '}' : ']';
         if (!take(closer)) {
             do {
-                ++items_;
+                require(++items_ <= kNoId, "it has more than 2,097,151 items, which is the limit");
+                checkpoint_at(items_);
                 read_item(item);
             } while (take(','));
             expect(closer);

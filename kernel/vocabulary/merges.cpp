@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/interrupt.h"
 #include "base/utf8.h"
+#include "vocabulary/limits.h"
 
 namespace tokenloom {
 namespace {
@@ -36,6 +38,7 @@ std::vector<Merge> merges_by_name(const Pieces& pieces, const Strings& names, bo
     std::vector<Merge> merges;
     merges.reserve(count);
     for (size_t first = 0; first < count; first += kBatch) {
+        checkpoint();
         Strings wanted;
         for (size_t index = first; index < std::min(count, first + kBatch); ++index) {
             const auto [left, right] = pair_at(names, index, joined);
@@ -59,12 +62,21 @@ std::vector<Merge> merges_by_name(const Pieces& pieces, const Strings& names, bo
 }
 
 std::vector<Merge> merges_by_splitting(const Pieces& pieces, std::span<const u32> targets) {
+    // A look-up hashes the whole part, so parts of a size that no piece has are not looked up.
+    std::vector<bool> has_size(kLongestToken + 1);
+    for (const u32 id : pieces.ids()) {
+        has_size[pieces[id].size()] = true;
+    }
     std::vector<Merge> merges;
+    size_t cuts = 0;
     for (const u32 target : targets) {
         require(pieces.has(target), "a merge makes an id that is not in the vocabulary");
+        require(merges.size() < kNoId, "its tokens imply more merges than the limit, 2,097,150");
         const std::string_view piece = pieces[target];
         for (size_t cut = 1; cut < piece.size(); ++cut) {
-            if (utf8::is_continuation(piece[cut])) {
+            checkpoint_at(cuts++);
+            if (utf8::is_continuation(piece[cut]) || !has_size[cut] ||
+                !has_size[piece.size() - cut]) {
                 continue;
             }
             const u32 left = pieces.find(piece.substr(0, cut));

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/hash.h"
+#include "vocabulary/limits.h"
 
 namespace tokenloom {
 namespace {
@@ -40,6 +41,10 @@ Pieces::Pieces(Strings strings, std::span<const i64> ids) : strings_(std::move(s
             throw BadTable("the token " + quoted(strings_[index]) + " has the id " +
                            std::to_string(id) + ", but ids must be from 0 to " +
                            std::to_string(kNoId - 1));
+        }
+        if (strings_[index].size() > kLongestToken) {
+            throw BadTable("the token " + quoted(strings_[index]) +
+                           " has more than 16,384 bytes, which is the limit");
         }
         if (has(u32(id))) {
             throw BadTable("duplicate id: the tokens " + quoted((*this)[u32(id)]) + " and " +

@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 ID_LIMIT: int
 """Every id is below this."""
+LONGEST_TOKEN: int
+"""In bytes."""
 
 class Strings:
     def __init__(self, items: Iterable[str | bytes], /) -> None: ...
