@@ -6,12 +6,9 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from tokenloom.formats.checks import located
-from tokenloom.formats.loading import load_spec
-from tokenloom.tokenizer import Tokenizer
-
 if TYPE_CHECKING:
     from tokenloom.formats.kinds import Kind
+    from tokenloom.tokenizer import Tokenizer
 
 
 def load(
@@ -38,6 +35,10 @@ def load(
         add_bos: Whether `encode` puts BOS first, if not as the files say.
         add_eos: Whether `encode` puts EOS last, if not as the files say.
     """
+    from tokenloom.formats.checks import located
+    from tokenloom.formats.loading import load_spec
+    from tokenloom.tokenizer import Tokenizer
+
     spec = load_spec(
         source,
         revision=revision,
@@ -65,6 +66,7 @@ def from_vocab(
 ) -> Tokenizer:
     """A tokenizer from a vocabulary in memory, with the standard pipeline of its `kind`."""
     from tokenloom.formats import plain
+    from tokenloom.tokenizer import Tokenizer
 
     return Tokenizer(
         plain.from_vocab(

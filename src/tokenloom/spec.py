@@ -4,16 +4,20 @@ Readers, writers, training and pickling meet here and nowhere else. Stages carry
 `tokenizer.json` gave them, since the whole field knows those; its sequences are flat tuples here.
 """
 
-from typing import Literal
+from typing import Annotated, Literal
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Pieces
 
 Behavior = Literal["Isolated", "Removed", "Contiguous", "MergedWithPrevious", "MergedWithNext"]
 PrependScheme = Literal["always", "first", "never"]
+# These bounds are checked where a Spec is read from JSON or from a pickle.
+Unsigned = Annotated[int, Meta(ge=0, lt=2**32)]
+Count = Annotated[int, Meta(ge=0)]
+Character = Annotated[str, Meta(min_length=1, max_length=1)]
 
 
 class Stage(Struct, frozen=True, tag_field="type", tag=True):
@@ -38,7 +42,7 @@ class ByteLevel(Stage, frozen=True):
 
 
 class Metaspace(Stage, frozen=True):
-    replacement: str = "▁"
+    replacement: Character = "▁"
     prepend_scheme: PrependScheme = "always"
     split: bool = True
 
@@ -94,7 +98,7 @@ class SentencePieceNormalizer(Stage, frozen=True):
     remove_extra_whitespaces: bool = True
     whitespace_as_suffix: bool = False
     """Whether the dummy space goes after the text."""
-    space: str = "▁"
+    space: Character = "▁"
 
 
 class Strip(Stage, frozen=True):
@@ -130,7 +134,7 @@ class BertPreTokenizer(Stage, frozen=True):
 
 
 class CharDelimiterSplit(Stage, frozen=True):
-    delimiter: str
+    delimiter: Character
 
 
 class Digits(Stage, frozen=True):
@@ -138,7 +142,7 @@ class Digits(Stage, frozen=True):
 
 
 class FixedLength(Stage, frozen=True):
-    length: int = 5
+    length: Annotated[int, Meta(gt=0, lt=2**32)] = 5
 
 
 class Punctuation(Stage, frozen=True):
@@ -204,14 +208,14 @@ class WordPiece(Stage, frozen=True, eq=False):
     pieces: Pieces
     unk_token: str = "[UNK]"
     continuing_subword_prefix: str = "##"
-    max_input_chars_per_word: int = 100
+    max_input_chars_per_word: Count = 100
 
 
 class Unigram(Stage, frozen=True, eq=False):
     pieces: Pieces
     scores: NDArray[np.float64]
     """A piece whose score is minus infinity is never matched in text."""
-    unk_id: int | None = None
+    unk_id: Unsigned | None = None
     byte_fallback: bool = False
     float32_sums: bool = False
     """Whether scores add up as in sentencepiece: in single precision, along the whole text."""
@@ -256,9 +260,9 @@ class SentencePieceDecoder(Stage, frozen=True):
 
 
 class StripDecoder(Stage, frozen=True):
-    content: str = " "
-    start: int = 0
-    stop: int = 0
+    content: Character = " "
+    start: Count = 0
+    stop: Count = 0
 
 
 class WordPieceDecoder(Stage, frozen=True):
@@ -283,7 +287,7 @@ Decoder = (
 class AddedToken(Struct, frozen=True):
     """Text that is found before the model runs, and always gives one id."""
 
-    id: int
+    id: Unsigned
     content: str
     special: bool = False
     normalized: bool = False
@@ -297,8 +301,8 @@ class AddedToken(Struct, frozen=True):
 class Slot(Struct, frozen=True):
     """A place in a template: the first text, the second text, or one id."""
 
-    content: Literal["A", "B"] | int
-    type_id: int = 0
+    content: Literal["A", "B"] | Unsigned
+    type_id: Unsigned = 0
 
 
 class Trim(Struct, frozen=True):
@@ -319,13 +323,13 @@ class Template(Struct, frozen=True):
 class Settings(Struct, frozen=True):
     """What a model's files say about using the tokenizer. None of it changes `encode`."""
 
-    bos_id: int | None = None
-    eos_ids: tuple[int, ...] = ()
-    pad_id: int | None = None
-    unk_id: int | None = None
+    bos_id: Unsigned | None = None
+    eos_ids: tuple[Unsigned, ...] = ()
+    pad_id: Unsigned | None = None
+    unk_id: Unsigned | None = None
     padding_side: Literal["left", "right"] = "right"
     truncation_side: Literal["left", "right"] = "right"
-    model_max_length: int | None = None
+    model_max_length: Count | None = None
     model_input_names: tuple[str, ...] | None = None
     chat_templates: tuple[tuple[str, str], ...] = ()
     """Pairs of name and Jinja source. A lone template is named "default"."""

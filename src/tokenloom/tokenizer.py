@@ -372,9 +372,9 @@ class Tokenizer:
 
     def to_json(self) -> str:
         """The contents of a `tokenizer.json` that gives the same ids."""
-        from tokenloom.formats import huggingface
+        from tokenloom.formats.huggingface import writer
 
-        return huggingface.write(self._spec)
+        return writer.write(self._spec)
 
     def save(
         self,

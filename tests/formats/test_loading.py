@@ -90,3 +90,12 @@ def test_the_hub_cache_works_offline(tmp_path):
     assert cached == "(4,)"
     assert "not in the Hub cache, and HF_HUB_OFFLINE is set" in absent
     assert mistyped.endswith("Did you mean 'cl100k_base'?")
+
+
+def test_a_load_imports_only_its_own_reader(tmp_path):
+    script = "import sys, tokenloom; tokenloom.load(sys.argv[1]); print(*sys.modules)"
+    folder = write_folder(tmp_path, {"tokenizer.json": small_json(), "config.json": {}})
+    imported = subprocess.check_output([sys.executable, "-c", script, folder], text=True).split()
+    others = {"gguf", "sentencepiece", "tekken", "tiktoken", "plain", "huggingface.writer"}
+    assert "tokenloom.formats.huggingface.reader" in imported
+    assert not {f"tokenloom.formats.{name}" for name in others}.intersection(imported)

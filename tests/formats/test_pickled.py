@@ -31,7 +31,7 @@ def test_version_1_stays_readable():
 
 
 def test_damage_is_noticed():
-    for at in range(11, len(VERSION_1), 5):
+    for at in range(9, len(VERSION_1), 5):
         flipped = VERSION_1[:at] + bytes([VERSION_1[at] ^ 1]) + VERSION_1[at + 1 :]
         for data in (VERSION_1[:at], flipped):
             with pytest.raises(FormatError, match="pickled tokenizer"):

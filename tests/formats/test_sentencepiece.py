@@ -118,3 +118,19 @@ def test_a_file_cut_anywhere_is_refused(tmp_path):
         (tmp_path / "cut.model").write_bytes(data[:size])
         with pytest.raises(FormatError, match=r"cut\.model: "):
             load_spec(tmp_path / "cut.model")
+
+
+@pytest.mark.parametrize(
+    ("model_type", "more"),
+    [
+        ("unigram", b"\x12\x06\xf2\x02\x00\xfa\x02\x00"),  # Empty names of BOS and EOS.
+        ("unigram", b"\x12\x02\x18\x09"),  # A model type that does not exist.
+        ("unigram", b"\x0a\x06\x0a\x02\xd0\x96\x18\x09"),  # "Ж", of a type that does not exist.
+        ("bpe", b"\x0a\x09\x0a\x02\xd0\x96\x15\x00\x00\x80\xff"),  # "Ж", scored minus infinity.
+    ],
+)
+def test_fields_that_no_trainer_writes(model_type, more, tmp_path):
+    """In Protocol Buffers, what is appended to a message is merged into it."""
+    path = train(tmp_path / "odd.model", model_type=model_type)
+    path.write_bytes(path.read_bytes() + more)
+    assert_equals_sentencepiece(path, ["the Ж and ЖЖ"])

@@ -110,3 +110,10 @@ def test_an_unknown_file_is_never_guessed(tmp_path):
 def test_damaged_files(line, message):
     with pytest.raises(FormatError, match=f"^ranks: .*{message}"):
         tiktoken.read(rank_file() + line, "ranks", pattern=".")
+
+
+def test_ranks_that_imply_too_many_merges(tmp_path):
+    runs = (b"%b %d\n" % (b"YWFh" * size, size) for size in range(1, 2100))
+    (tmp_path / "runs").write_bytes(b"".join(runs))
+    with pytest.raises(FormatError, match="runs: its tokens imply more merges than the limit"):
+        load_spec(tmp_path / "runs", pattern=".")

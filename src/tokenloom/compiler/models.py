@@ -1,7 +1,5 @@
 """From a Spec's model to the kernel's."""
 
-from collections.abc import Collection
-
 import numpy as np
 
 from tokenloom import spec
@@ -11,18 +9,19 @@ from tokenloom.compiler.spelling import Spelling
 _LONGEST_WORD = 2**31
 
 
-def compile_model(
-    model: spec.Model, spelling: Spelling, hidden: Collection[int] = (), dropout: bool = False
+def compile_model(model: spec.Model, spelling: Spelling, dropout: bool = False) -> Model:
+    return _model_of(model, spelling.of_pieces(model.pieces), spelling, dropout)
+
+
+def hiding(
+    whole: Model, ids: list[int], model: spec.Model, spelling: Spelling, dropout: bool
 ) -> Model:
-    """No text gives the `hidden` ids, except that unknown text still gives the unknown token."""
-    pieces = spelling.of_pieces(model.pieces)
-    if not hidden:
-        return _model_of(model, pieces, spelling, dropout)
-    ids = list(hidden)
-    without = _model_of(model, pieces_without(pieces, ids), spelling, dropout)
+    """`whole`, but no text gives these ids, except that unknown text gives the unknown token."""
+    pieces = pieces_without(spelling.of_pieces(model.pieces), ids)
+    without = _model_of(model, pieces, spelling, dropout)
     if isinstance(model, spec.BPE) and np.isin(model.merges.reshape(-1, 3)[:, :2], ids).any():
         # Longer tokens are built from a hidden one, and text must still give those.
-        return _model_of(model, pieces, spelling, dropout).avoiding(ids, without)
+        return whole.avoiding(ids, without)
     return without
 
 

@@ -38,7 +38,7 @@ class Alphabet:
     """
 
     def __init__(self, node: Node) -> None:
-        sets = list(dict.fromkeys([CharSet(), *_sets(node)]))
+        sets = list(dict.fromkeys([CharSet(), *sets_of(node)]))
         if len(sets) > MAX_SETS:
             raise too_large("sets of characters", MAX_SETS)
         # UTF-8 has no surrogates, so they join the range before them and never tell DFAs apart.
@@ -56,13 +56,13 @@ class Alphabet:
         }
 
 
-def _sets(node: Node) -> Iterator[CharSet]:
+def sets_of(node: Node) -> Iterator[CharSet]:
     match node:
         case Concat(children) | Either(children):
             for child in children:
-                yield from _sets(child)
+                yield from sets_of(child)
         case Repeat(body):
-            yield from _sets(body)
+            yield from sets_of(body)
         case _:
             yield node.set
 

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from tokenloom import spec
 from tokenloom._kernel import ID_LIMIT, Engine, Model, Pipeline, Stage, When
-from tokenloom.compiler.models import compile_model
+from tokenloom.compiler.limits import check_limits
+from tokenloom.compiler.models import compile_model, hiding
 from tokenloom.compiler.spelling import Spelling, respell
 from tokenloom.compiler.stages import added_token_stages, stages_for
 from tokenloom.compiler.steps import Prefix, normalizing_steps, splitting_steps
@@ -63,6 +64,7 @@ class Plan:
     """The engines for one Spec. Those that few calls need are built when one does."""
 
     def __init__(self, source: Spec) -> None:
+        check_limits(source)
         self._spec = source
         self._pipeline, self._spelling = compile_pipeline(source)
         self._model = compile_model(source.model, self._spelling)
@@ -80,7 +82,10 @@ class Plan:
         hidden = [*hidden, *filter(self._model.can_produce, markup)]
         key = (frozenset(hidden), dropout)
         if key not in self._engines:
-            model = compile_model(self._spec.model, self._spelling, hidden, dropout)
+            source, spelling = self._spec.model, self._spelling
+            model = compile_model(source, spelling, dropout) if dropout else self._model
+            if hidden:
+                model = hiding(model, hidden, source, spelling, dropout)
             self._engines[key] = self._engine_for(model)
         return self._engines[key]
 

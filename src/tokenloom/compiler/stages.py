@@ -9,6 +9,7 @@ from tokenloom._kernel import Automaton, Behavior, Stage, Strings
 from tokenloom.compiler import rules, unicode
 from tokenloom.compiler.charset import code_table
 from tokenloom.compiler.dfa import Dfa, compile_dfa
+from tokenloom.compiler.limits import replacements_of
 from tokenloom.compiler.nodes import Chars
 from tokenloom.compiler.pattern import parse
 from tokenloom.compiler.scanners import Scanned, find_scanner, word_scanner
@@ -93,8 +94,7 @@ def _stage(step: Step) -> Stage:
 
 
 def _sentencepiece(step: spec.SentencePieceNormalizer) -> Stage:
-    replacements = step.charsmap[4 + int.from_bytes(step.charsmap[:4], "little") :]
-    if step.remove_extra_whitespaces and b"  " in replacements:
+    if step.remove_extra_whitespaces and b"  " in replacements_of(step.charsmap):
         raise UnsupportedError("a character map that gives two spaces in a row is not supported")
     return Stage.sentencepiece(
         step.charsmap,

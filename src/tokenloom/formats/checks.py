@@ -14,7 +14,10 @@ from tokenloom.errors import FormatError, InputError, InputTypeError, Unsupporte
 
 T = TypeVar("T")
 
+MOST_IMPLIED_TOKENS = 65_536
+"""Of those that a file only counts, and does not list."""
 BYTE_ORDER_MARK = b"\xef\xbb\xbf"
+LARGEST_FILE = 256 << 20
 
 
 @contextmanager
@@ -28,6 +31,17 @@ def located(where: object) -> Iterator[None]:
         raise FormatError(f"{where}: {error}") from None
     except RecursionError:
         raise FormatError(f"{where}: it is nested too deeply") from None
+
+
+def check_count(count: int, what: str, limit: int = ID_LIMIT) -> None:
+    """Comes before the work or the memory that grows with `count`."""
+    if count > limit:
+        raise UnsupportedError(f"it has more than {limit:,} {what}, which is the limit")
+
+
+def check_size(size: int) -> None:
+    if size > LARGEST_FILE:
+        raise UnsupportedError(f"it is too large for a tokenizer, at over {LARGEST_FILE >> 20} MiB")
 
 
 def check_present(head: bytes) -> None:
@@ -52,6 +66,7 @@ def decode_text(data: bytes) -> str:
 
 
 def decode_json(data: bytes, shape: type[T]) -> T:
+    check_size(len(data))
     check_present(data)
     start = len(BYTE_ORDER_MARK) if data.startswith(BYTE_ORDER_MARK) else 0
     try:

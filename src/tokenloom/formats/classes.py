@@ -8,12 +8,11 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.formats.checks import checked_id, located
+from tokenloom.formats.checks import MOST_IMPLIED_TOKENS, check_count, checked_id, located
 from tokenloom.formats.companions import Companions, read_config
 from tokenloom.formats.editing import with_ends, with_tokens
 from tokenloom.formats.encodings import QWEN2_PATTERN
 from tokenloom.formats.plain import BERT_ROLES, bert_template, with_roles, with_word_delimiter
-from tokenloom.formats.tokens import Vocabulary
 from tokenloom.spec import (
     AddedToken,
     BertNormalizer,
@@ -26,6 +25,7 @@ from tokenloom.spec import (
     Template,
     Trim,
 )
+from tokenloom.vocabulary import Vocabulary
 
 Layout = Literal["merges", "wordpiece", "characters", "sentencepiece"]
 
@@ -92,7 +92,7 @@ def _roberta(spec: Spec, parts: _Parts) -> Spec:
 
 
 def _whisper(spec: Spec, parts: _Parts) -> Spec:
-    found = map(Vocabulary(spec).find, ("<|startoftranscript|>", "<|notimestamps|>"))
+    found = map(Vocabulary(spec).get, ("<|startoftranscript|>", "<|notimestamps|>"))
     opening = [Slot(id) for id in found if id is not None]
     eos = parts.ids["eos"]
     single = (*opening, Slot("A"), Slot(eos))
@@ -117,11 +117,12 @@ def _wav2vec2(spec: Spec, parts: _Parts) -> Spec:
     if not parts.options.added_tokens_decoder:
         added = (replace(token, lstrip=True, rstrip=True) for token in spec.added_tokens)
         spec = replace(spec, added_tokens=tuple(added))
-    return with_word_delimiter(spec, delimiter, Vocabulary(spec).text(parts.ids["pad"]) or "")
+    return with_word_delimiter(spec, delimiter, Vocabulary(spec).text_of(parts.ids["pad"]) or "")
 
 
 def _t5(spec: Spec, parts: _Parts) -> Spec:
     count = checked_id(parts.options.extra_ids, "the last extra token")
+    check_count(count, "extra_ids", MOST_IMPLIED_TOKENS)
     spec = with_tokens(spec, [f"<extra_id_{n}>" for n in reversed(range(count))], special=True)
     return with_ends(replace(spec, template=Template(pair=(Slot("A"), Slot("B")))), None, True)
 
@@ -209,7 +210,7 @@ def build(spec: Spec, class_: TokenizerClass, companions: Companions) -> Spec:
     if roles:
         spec = with_roles(spec, roles.values(), **roles)
     vocabulary = Vocabulary(spec)
-    ids = {role: id for role, text in roles.items() if (id := vocabulary.find(text)) is not None}
+    ids = {role: id for role, text in roles.items() if (id := vocabulary.get(text)) is not None}
     with located(companions.folder):
         if class_.layout == "wordpiece" and not {"cls", "sep"} <= ids.keys():
             raise FormatError("vocab.txt lacks [CLS] or [SEP]")

@@ -1,6 +1,5 @@
 """The files beside a vocabulary that name its special ids, its sides and its chat templates."""
 
-import json
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal
@@ -12,8 +11,8 @@ from msgspec.structs import replace
 from tokenloom.errors import FormatError
 from tokenloom.formats.checks import decode_json, decode_text, located
 from tokenloom.formats.files import read_file
-from tokenloom.formats.tokens import Vocabulary
 from tokenloom.spec import Spec
+from tokenloom.vocabulary import Vocabulary
 
 Json = dict[str, Any]
 
@@ -57,6 +56,8 @@ def read_config(path: Path) -> Json:
         try:
             return decode_json(data, Json)
         except FormatError as error:
+            import json
+
             # Python writes Infinity and NaN, which are not JSON, into some models' configs.
             try:
                 return msgspec.convert(json.loads(data), Json)
@@ -89,8 +90,8 @@ class Companions:
 
         def ids(role: str) -> list[int]:
             mentions = self.mentions(f"{role}_token")
-            found = (vocabulary.find(one) if isinstance(one, str) else one for one in mentions)
-            return [id for id in found if id is not None and vocabulary.text(id) is not None]
+            found = (vocabulary.get(one) if isinstance(one, str) else one for one in mentions)
+            return [id for id in found if id is not None and vocabulary.text_of(id) is not None]
 
         limit = options.model_max_length
         unk_id = next(iter(ids("unk")), None)
@@ -122,8 +123,9 @@ class Companions:
         paths |= {p.stem: p for p in sorted(self.folder.glob("additional_chat_templates/*.jinja"))}
         for name, path in paths.items():
             if path.exists():
+                data = read_file(path)
                 with located(path):
-                    templates[name] = decode_text(read_file(path)).replace("\r\n", "\n")
+                    templates[name] = decode_text(data).replace("\r\n", "\n")
         return templates
 
     def _templates_in_json(self) -> dict[str, str]:
@@ -159,7 +161,7 @@ def write_companions(spec: Spec, folder: Path) -> dict[Path, bytes]:
     named = [{"name": name, "template": source} for name, source in templates.items()]
     config = {
         "tokenizer_class": "PreTrainedTokenizerFast",
-        **{f"{role}_token": vocabulary.text(id) for role, id in ids.items() if id is not None},
+        **{f"{role}_token": vocabulary.text_of(id) for role, id in ids.items() if id is not None},
         "clean_up_tokenization_spaces": False,
         "padding_side": settings.padding_side,
         "truncation_side": settings.truncation_side,
@@ -188,4 +190,6 @@ def _input_names(spec: Spec) -> tuple[str, ...] | None:
 
 
 def _json(value: Json) -> bytes:
+    import json
+
     return (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode()

@@ -1,6 +1,8 @@
-"""Tells the format of one file from its content, and reads it."""
+"""Tells the format of one file from its content, and reads it.
 
-import mmap
+A reader is imported only for a file that needs it.
+"""
+
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,13 +11,12 @@ from typing import NamedTuple
 from msgspec import Raw
 
 from tokenloom.errors import FormatError, InputError
-from tokenloom.formats import gguf, huggingface, plain, sentencepiece, tekken, tiktoken
 from tokenloom.formats.checks import BYTE_ORDER_MARK, check_present, decode_json, located
-from tokenloom.formats.files import accessing
+from tokenloom.formats.files import accessing, read_rest
 from tokenloom.spec import Spec
 
 _HEAD_SIZE = 4096
-_LARGEST = 2**30  # Weights given by mistake should not be read into memory.
+_FIRST_RANK = rb"\s*([A-Za-z0-9+/]+={0,2}|=)[ \t]+\d+[ \t]*([\r\n]|\Z)"
 
 
 class RankOptions(NamedTuple):
@@ -31,34 +32,39 @@ class RankOptions(NamedTuple):
             )
 
 
+def looks_like_sentencepiece(head: bytes) -> bool:
+    """A model starts with its first piece, and that with its text: both are field 1."""
+    return len(head) > 4 and head[0] == head[2] == 0x0A and head[3] + 2 <= head[1] < 0x80
+
+
 def read_any(path: Path, options: RankOptions) -> Spec:
     where = str(path)
     with accessing(path), path.open("rb") as file:
         head = file.read(_HEAD_SIZE)
-        if head.startswith(gguf.MAGIC):
+        if head.startswith(b"GGUF"):
+            from tokenloom.formats import gguf
+
             options.refuse(path)
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
-                return gguf.read(mapped, where)
+            return gguf.read_open(file, where)
         with located(path):
             check_present(head)
-            if path.stat().st_size > _LARGEST:
-                raise FormatError("this is too large to be a tokenizer, and is not a GGUF file")
-        if path.is_file():
-            file.seek(0)
-            data = file.read()
-        else:
-            data = head + file.read(_LARGEST)
+            data = read_rest(file, head)
     start = head.removeprefix(BYTE_ORDER_MARK)
-    if tiktoken.looks_like_ranks(start):
-        return tiktoken.read(
-            data, where, pattern=options.pattern, special_tokens=options.special_tokens
-        )
-    options.refuse(path)
     if re.match(rb'\s*\{\s*("|\}|\Z)', start):
+        options.refuse(path)
         return _read_json(data, where)
-    if sentencepiece.looks_like_model(head):
+    if re.match(_FIRST_RANK, start):
+        from tokenloom.formats import tiktoken
+
+        return tiktoken.read(data, where, **options._asdict())
+    options.refuse(path)
+    if looks_like_sentencepiece(head):
+        from tokenloom.formats import sentencepiece
+
         return sentencepiece.read(data, where)
     if re.search(rb"(?m)^(\xef\xbb\xbf)?\[UNK\][ \t\r]*$", data):
+        from tokenloom.formats import plain
+
         return plain.read_bert(data, where)
     if start.startswith(b"#version"):
         raise FormatError(f"{path}: merges need their vocab.json; load the folder that holds both")
@@ -69,6 +75,8 @@ def read_any(path: Path, options: RankOptions) -> Spec:
 
 
 def _read_json(data: bytes, where: str) -> Spec:
+    from tokenloom.formats import huggingface
+
     # As tokenizers writes it. This saves the usual case one pass over a large file.
     if re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"version"\s*:\s*"1.0"\s*,\s*"truncation"', data):
         return huggingface.read(data, where)
@@ -78,8 +86,12 @@ def _read_json(data: bytes, where: str) -> Spec:
     if openers.get("model") == "{":
         return huggingface.read(data, where)
     if openers.get("config") == "{" and openers.get("vocab") == "[":
+        from tokenloom.formats import tekken
+
         return tekken.read(data, where)
     if openers and all(opener in "-0123456789" for opener in openers.values()):
+        from tokenloom.formats import plain
+
         return plain.read_characters(plain.read_vocab_json(data, where), where)
     raise FormatError(
         f'{where}: this JSON is not a tokenizer: it has no "model" and is not a vocabulary. '

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 from tokenloom._kernel import ID_LIMIT
 from tokenloom.errors import InputError
 from tokenloom.formats.checks import checked_tokens
-from tokenloom.formats.tokens import Vocabulary
 from tokenloom.spec import AddedToken, ByteLevel, Prepend, SentencePieceNormalizer, Slot, Spec
+from tokenloom.vocabulary import Vocabulary
 
 _Slots = tuple[Slot, ...]
 

@@ -4,8 +4,10 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 from tokenloom.errors import AccessError, InputError, InputTypeError, NotFoundError, TokenloomError
+from tokenloom.formats.checks import LARGEST_FILE, check_size, located
 
 
 @contextmanager
@@ -21,8 +23,20 @@ def accessing(path: Path, verb: str = "read") -> Iterator[None]:
 
 
 def read_file(path: Path) -> bytes:
-    with accessing(path):
-        return path.read_bytes()
+    with accessing(path), located(path), path.open("rb") as file:
+        return read_rest(file)
+
+
+def read_rest(file: BinaryIO, head: bytes = b"") -> bytes:
+    """All of a file whose `head` has been read. Weights given by mistake stay unread."""
+    size = os.fstat(file.fileno()).st_size
+    check_size(size)
+    if size > len(head) and file.seekable():
+        file.seek(0)
+        return file.read()
+    data = head + file.read(LARGEST_FILE + 1)  # A pipe or a device, whose size is not known.
+    check_size(len(data))
+    return data
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:

@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-from tokenloom.errors import NotFoundError
-from tokenloom.formats import classes, huggingface, plain, sentencepiece
+from tokenloom.formats import huggingface
 from tokenloom.formats.companions import Companions
-from tokenloom.formats.detection import RankOptions, read_any
+from tokenloom.formats.detection import RankOptions
 from tokenloom.formats.files import read_file
-from tokenloom.formats.presets import byt5_spec
 from tokenloom.spec import Spec
 
 FALLBACK_FILES = (
@@ -15,7 +13,6 @@ FALLBACK_FILES = (
     *("*.model", "*.model.v*", "*.tiktoken"),
 )
 """What may be needed where there is no `tokenizer.json`."""
-_MODEL_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model")
 
 
 def read_folder(folder: Path, options: RankOptions, name: str) -> Spec:
@@ -26,56 +23,7 @@ def read_folder(folder: Path, options: RankOptions, name: str) -> Spec:
         options.refuse(path)
         spec = huggingface.read(read_file(path), str(path))
     else:
-        spec = _read_older(folder, companions, options, name)
+        from tokenloom.formats.older_folders import read_older
+
+        spec = read_older(folder, companions, options, name)
     return companions.applied_to(spec)
-
-
-def _read_older(folder: Path, companions: Companions, options: RankOptions, name: str) -> Spec:
-    if (folder / "tekken.json").exists():
-        return read_any(folder / "tekken.json", options)
-    layout, path = _find_vocabulary(folder)
-    if path is None:
-        if classes.class_name(companions) == "ByT5Tokenizer":
-            return byt5_spec()
-        raise NotFoundError(
-            f"{name} holds no tokenizer: no tokenizer.json, tekken.json, vocab.json or vocab.txt, "
-            "and not exactly one .model, .tiktoken or .gguf file"
-        )
-    if layout is None:
-        return read_any(path, options)
-    data, where = read_file(path), str(path)
-    if layout == "sentencepiece" and not sentencepiece.looks_like_model(data):
-        return read_any(path, options)  # Llama 3 calls its rank file tokenizer.model.
-    options.refuse(path)
-    class_ = classes.find_class(companions, layout)
-    match layout:
-        case "sentencepiece":
-            spec = sentencepiece.read(data, where, fairseq_ids=bool(class_ and class_.fairseq_ids))
-        case "wordpiece":
-            spec = plain.read_vocab_txt(data, where)
-        case "characters":
-            spec = plain.read_characters(plain.read_vocab_json(data, where), where)
-        case "merges":
-            merges = folder / "merges.txt"
-            pieces = plain.read_vocab_json(data, where)
-            spec = plain.read_byte_bpe(pieces, read_file(merges), str(merges))
-    return classes.build(spec, class_ or classes.unnamed_class(spec, layout), companions)
-
-
-def _find_vocabulary(folder: Path) -> tuple[classes.Layout | None, Path | None]:
-    """With no layout, the file says all that there is to say."""
-    if (folder / "merges.txt").exists():
-        return "merges", folder / "vocab.json"
-    usual = (folder / name for name in _MODEL_FILES if (folder / name).exists())
-    if model := next(usual, None) or _only(folder, "*.model") or _only(folder, "*.model.v*"):
-        return "sentencepiece", model
-    if (folder / "vocab.txt").exists():
-        return "wordpiece", folder / "vocab.txt"
-    if (folder / "vocab.json").exists():
-        return "characters", folder / "vocab.json"
-    return None, _only(folder, "*.tiktoken") or _only(folder, "*.gguf")
-
-
-def _only(folder: Path, pattern: str) -> Path | None:
-    found = list(folder.glob(pattern))
-    return found[0] if len(found) == 1 else None

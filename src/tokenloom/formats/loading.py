@@ -5,17 +5,16 @@ from collections.abc import Mapping
 from functools import partial
 
 from tokenloom.errors import InputError, InputTypeError, NotFoundError
-from tokenloom.formats import hub, tiktoken
+from tokenloom.formats import hub
 from tokenloom.formats.companions import COMPANION_FILES
 from tokenloom.formats.detection import RankOptions, read_any
 from tokenloom.formats.editing import with_ends
 from tokenloom.formats.encodings import OPENAI_NAMES, known_encodings
 from tokenloom.formats.files import accessing, checked_path
 from tokenloom.formats.folders import FALLBACK_FILES, read_folder
-from tokenloom.formats.presets import PRESETS
 from tokenloom.spec import Spec
 
-BUILT_IN_NAMES = (*PRESETS, *OPENAI_NAMES)
+BUILT_IN_NAMES = ("bytes", "byt5", *OPENAI_NAMES)
 
 
 def load_spec(
@@ -52,9 +51,11 @@ def load_spec(
 
 
 def _read_built_in(name: str, options: RankOptions) -> Spec:
-    if name in PRESETS:
+    from tokenloom.formats import presets, tiktoken
+
+    if name in presets.PRESETS:
         options.refuse(repr(name))
-        return PRESETS[name]()
+        return presets.PRESETS[name]()
     encoding = known_encodings()[name]
     return tiktoken.read(
         tiktoken.fetch(encoding.address or "", encoding.sha256),

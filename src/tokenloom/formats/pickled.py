@@ -10,11 +10,12 @@ from typing import Any
 
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from tokenloom._kernel import Pieces, Strings
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.formats.checks import located
-from tokenloom.spec import Spec
+from tokenloom.formats.checks import checked_text, located
+from tokenloom.spec import BPE, Model, Spec, Unigram
 
 VERSION = 1
 _MAGIC = b"tokenloom"
@@ -28,15 +29,35 @@ def dumps(spec: Spec) -> bytes:
 
 def loads(data: bytes) -> Spec:
     with located("pickled tokenizer"):
-        if len(data) < _HEADER.size or not data.startswith(_MAGIC):
+        if not isinstance(data, bytes) or len(data) < _HEADER.size or not data.startswith(_MAGIC):
             raise FormatError("it was not written by tokenloom")
         _, version, checksum = _HEADER.unpack_from(data)
         if version > VERSION:
             raise UnsupportedError(f"its format, version {version}, needs a newer tokenloom")
         body = memoryview(data)[_HEADER.size :]
-        if zlib.crc32(body) != checksum:
+        if version < 1 or zlib.crc32(body) != checksum:
             raise FormatError("it is damaged or cut off")
-        return msgspec.msgpack.decode(body, type=Spec, dec_hook=_decode)
+        try:
+            spec = msgspec.msgpack.decode(body, type=Spec, dec_hook=_decode)
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
+            raise FormatError(f"it is damaged: {error}") from None
+        if not _has_fitting_tables(spec.model):
+            raise FormatError("it is damaged: a table of its model has the wrong form")
+        return spec
+
+
+def _has_fitting_tables(model: Model) -> bool:
+    def fits(table: object, dtype: str, *row: int) -> bool:
+        if not isinstance(table, np.ndarray) or table.ndim == 0:
+            return False
+        return bool(table.dtype == dtype and table.shape[1:] == row)
+
+    if isinstance(model, Unigram):
+        return fits(model.scores, "<f8") and len(model.scores) == len(model.pieces)
+    if isinstance(model, BPE):
+        whole = fits(model.merges, "<u4", 3) and (model.ranks is None or fits(model.ranks, "<u4"))
+        return whole and bool((model.merges < len(model.pieces)).all())
+    return True
 
 
 def _encode(value: Any) -> Any:
@@ -52,10 +73,12 @@ def _encode(value: Any) -> Any:
 
 
 def _decode(type_: Any, value: Any) -> Any:
-    if value is None:
-        return None
     if type_ is Pieces:
         raws, ids = value
-        return Pieces(Strings(raws), _decode(np.ndarray, ids).astype(np.int64))
+        return checked_text(Pieces(Strings(raws), _array(ids).astype(np.int64)))
+    return None if value is None else _array(value)
+
+
+def _array(value: Any) -> NDArray[Any]:
     dtype, shape, contents = value
     return np.frombuffer(contents, dtype).reshape(shape)

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from tokenloom._kernel import ID_LIMIT, Pieces, Strings
 from tokenloom.errors import FormatError, InputError, InputTypeError
 from tokenloom.formats.checks import (
+    check_count,
     check_present,
     checked_tokens,
     decode_json,
@@ -22,7 +23,6 @@ from tokenloom.formats.checks import (
 from tokenloom.formats.editing import with_tokens
 from tokenloom.formats.kinds import Kind, blank_spec
 from tokenloom.formats.ranked import NO_SUCH_TOKEN, Ids, byte_alphabet
-from tokenloom.formats.tokens import Vocabulary
 from tokenloom.spec import (
     BPE,
     CTC,
@@ -36,11 +36,16 @@ from tokenloom.spec import (
     Template,
     Unigram,
 )
+from tokenloom.vocabulary import Vocabulary
 
 Vocab = Mapping[str, int] | Iterable[str] | Iterable[tuple[str, float]]
 Merges = Iterable[str | tuple[str, str]]
 
 BERT_ROLES = {role: f"[{role.upper()}]" for role in ("unk", "sep", "pad", "cls", "mask")}
+# Unicode's, which Python's own exceeds by four characters.
+_WHITE_SPACE = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
 
 
 def bert_template(cls_id: int, sep_id: int) -> Template:
@@ -84,7 +89,7 @@ def with_roles(spec: Spec, special: Iterable[str], **roles: str | None) -> Spec:
         model = replace(model, unk_token=unk)
     spec = with_tokens(replace(spec, model=model), special, special=True)
     vocabulary = Vocabulary(spec)
-    ids = {role: vocabulary.find(text) for role, text in (roles | {"unk": unk}).items() if text}
+    ids = {role: vocabulary.get(text) for role, text in (roles | {"unk": unk}).items() if text}
     own, eos_id = spec.settings, ids.get("eos")
     settings = Settings(
         bos_id=ids.get("bos", own.bos_id),
@@ -146,6 +151,7 @@ def _merges(pieces: Pieces, merges: Merges) -> Ids:
 def _lines(data: bytes) -> list[str]:
     """Only a line feed ends a line: tokens may hold the other characters that could."""
     check_present(data)
+    check_count(data.count(b"\n"), "lines")
     return decode_text(data).replace("\r\n", "\n").removesuffix("\n").split("\n")
 
 
@@ -157,6 +163,7 @@ def read_vocab_json(data: bytes, where: str) -> Pieces:
 def read_byte_bpe(pieces: Pieces, merges: bytes, where: str) -> Spec:
     with located(where):
         check_present(merges)
+        check_count(max(merges.count(b"\n"), merges.count(b"\r")), "lines")
         # Byte-level tokens hold no white space, so here any line end will do.
         lines = (line.strip(" \t") for line in re.split("[\r\n]", decode_text(merges)))
         pairs = Strings(line for line in lines if line and not line.startswith("#version"))
@@ -167,11 +174,11 @@ def read_byte_bpe(pieces: Pieces, merges: bytes, where: str) -> Spec:
 def read_vocab_txt(data: bytes, where: str) -> Spec:
     """The bare vocabulary. Text is lowercased unless the vocabulary has capitals."""
     with located(where):
-        # The class is Unicode's white space, which Python's own exceeds by four characters.
-        texts = [re.sub(r"[^\S\x1c-\x1f]+\Z", "", line) for line in _lines(data)]
+        texts = [line.rstrip(_WHITE_SPACE) for line in _lines(data)]
+        pieces = Pieces(Strings(texts))
     cased = any(re.fullmatch("(##)?[A-Z][a-z]*", text) for text in texts)
     blank = blank_spec("wordpiece")
-    model = replace(blank.model, pieces=Pieces(Strings(texts)))
+    model = replace(blank.model, pieces=pieces)
     return replace(blank, model=model, normalizers=(BertNormalizer(lowercase=not cased),))
 
 

@@ -3,9 +3,10 @@
 import os
 
 from tokenloom.errors import InputError
-from tokenloom.formats import huggingface, tiktoken
+from tokenloom.formats import tiktoken
 from tokenloom.formats.companions import write_companions
 from tokenloom.formats.files import checked_path, write_files
+from tokenloom.formats.huggingface import writer
 from tokenloom.spec import Spec
 
 FORMATS = ("huggingface", "tiktoken")
@@ -29,7 +30,7 @@ def save(
             raise InputError(f"{target} is a folder, but ranks are written as one file")
         write_files({target: tiktoken.write(spec, allow_inexact=allow_inexact)})
         return
-    text = huggingface.write(spec, allow_inexact=allow_inexact).encode()
+    text = writer.write(spec, allow_inexact=allow_inexact).encode()
     if target.suffix == ".json" and not target.is_dir():
         write_files({target: text})
     elif target.is_file():

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from tokenloom._kernel import Pieces, Strings
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.formats.checks import checked_text, located
+from tokenloom.formats.checks import check_count, checked_text, located
 from tokenloom.formats.ranked import merges_by_score
 from tokenloom.spec import (
     BPE,
@@ -54,9 +54,9 @@ _SCHEMA: dict[str, list[tuple[int, str, str, str | None]]] = {
         (24, "treat_whitespace_as_suffix", "bool", "false"),
         (35, "byte_fallback", "bool", "false"),
         (44, "unk_surface", "bytes", r" \342\201\207 "),
-        (46, "bos_piece", "bytes", "<s>"),
-        (47, "eos_piece", "bytes", "</s>"),
-        (48, "pad_piece", "bytes", "<pad>"),
+        (46, "bos_piece", "bytes", ""),
+        (47, "eos_piece", "bytes", ""),
+        (48, "pad_piece", "bytes", ""),
     ],
     "Normalizer": [
         (2, "charsmap", "bytes", ""),
@@ -85,11 +85,6 @@ class _Table(NamedTuple):
     def control_id(self, text: bytes) -> int | None:
         id = self.pieces.find(text)
         return id if id is not None and self.types[id] == PieceType.CONTROL else None
-
-
-def looks_like_model(head: bytes) -> bool:
-    """A model starts with its first piece, and that with its text: both are field 1."""
-    return len(head) > 4 and head[0] == head[2] == 0x0A and head[3] + 2 <= head[1] < 0x80
 
 
 @cache
@@ -125,10 +120,14 @@ def read(data: bytes, where: str, *, fairseq_ids: bool = False) -> Spec:
             raise FormatError("this SentencePiece model is cut off: its settings are missing")
         if proto.denormalizer.charsmap:
             raise UnsupportedError("SentencePiece denormalization rules are not supported")
+        # In Protocol Buffers 2, a value that an enumeration lacks counts as not given.
+        if proto.trainer.model_type not in list(_ModelType):
+            proto.trainer.model_type = _ModelType.UNIGRAM
         return _spec(proto, _read_table(proto, fairseq_ids))
 
 
 def _read_table(proto: Any, fairseq_ids: bool) -> _Table:
+    check_count(len(proto.pieces), "pieces")
     rows = [(piece.text, piece.score, piece.type) for piece in proto.pieces]
     if fairseq_ids:
         if [row[0] for row in rows[:3]] != [b"<unk>", b"<s>", b"</s>"]:
@@ -136,11 +135,15 @@ def _read_table(proto: Any, fairseq_ids: bool) -> _Table:
         rows[:3] = [rows[1], (b"<pad>", 0.0, PieceType.CONTROL), rows[2], rows[0]]
     if not rows:
         raise FormatError("this SentencePiece model has no pieces")
+    is_bpe = proto.trainer.model_type == _ModelType.BPE
     texts, scores, types = zip(*rows, strict=True)
     table = _Table(checked_text(Pieces(Strings(texts))), np.array(scores, "f4"), np.array(types))
+    table.types[(table.types < min(PieceType)) | (table.types > max(PieceType))] = PieceType.NORMAL
     if table.pieces.distinct < len(texts):
         raise FormatError(f"the piece {Counter(texts).most_common(1)[0][0]!r} is listed twice")
-    if b"" in texts or not np.isfinite(table.scores).all():
+    # BPE only compares scores, so it can do with infinite ones.
+    usable = ~np.isnan(table.scores) if is_bpe else np.isfinite(table.scores)
+    if b"" in texts or not usable.all():
         raise FormatError("a piece is empty, or its score is not a number")
     if len(table.of_type(PieceType.UNKNOWN)) != 1:
         raise FormatError("a SentencePiece model must have one unknown piece")
@@ -165,16 +168,16 @@ def _spec(proto: Any, table: _Table) -> Spec:
             AddedToken(id, text, normalized=True, verbatim=True)
             for text, id in user_defined.items()
         )
-    eos_id = table.control_id(trainer.eos_piece)
+    eos_id = table.control_id(trainer.eos_piece or b"</s>")
     return Spec(
         model,
         normalizers=_normalizers(normalizer, trainer, tuple(user_defined)),
         added_tokens=tuple(added),
         decoders=(_decoder(normalizer, unk_piece, trainer.unk_surface.decode(errors="replace")),),
         settings=Settings(
-            bos_id=table.control_id(trainer.bos_piece),
+            bos_id=table.control_id(trainer.bos_piece or b"<s>"),
             eos_ids=() if eos_id is None else (eos_id,),
-            pad_id=table.control_id(trainer.pad_piece),
+            pad_id=table.control_id(trainer.pad_piece or b"<pad>"),
             unk_id=unk_id,
         ),
     )
@@ -189,9 +192,8 @@ def _unigram_scores(table: _Table) -> NDArray[np.float64]:
 
 def _bpe(table: _Table, trainer: Any, unk_piece: str) -> BPE:
     """A character model is a BPE with no merges."""
-    if trainer.model_type not in (_ModelType.BPE, _ModelType.CHAR):
-        name = "word" if trainer.model_type == _ModelType.WORD else trainer.model_type
-        raise UnsupportedError(f"the SentencePiece model type {name!r} is not supported")
+    if trainer.model_type == _ModelType.WORD:
+        raise UnsupportedError("the SentencePiece model type 'word' is not supported")
     unused = table.types == PieceType.UNUSED
     mergeable = ((table.types == PieceType.NORMAL) | unused) & (
         trainer.model_type == _ModelType.BPE

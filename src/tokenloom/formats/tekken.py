@@ -6,7 +6,13 @@ from msgspec.structs import replace
 
 from tokenloom._kernel import Pieces, Strings
 from tokenloom.errors import FormatError
-from tokenloom.formats.checks import checked_id, decode_json, located
+from tokenloom.formats.checks import (
+    MOST_IMPLIED_TOKENS,
+    check_count,
+    checked_id,
+    decode_json,
+    located,
+)
 from tokenloom.formats.encodings import Encoding
 from tokenloom.formats.tiktoken import check_distinct, from_ranks
 from tokenloom.spec import Spec
@@ -47,6 +53,7 @@ def read(data: bytes, where: str) -> Spec:
     with located(where):
         file = decode_json(data, _File)
         shift = checked_id(file.config.default_num_special_tokens, "the first ordinary token")
+        check_count(shift, "special tokens", MOST_IMPLIED_TOKENS)
         count = file.config.default_vocab_size - shift
         if not 0 < count <= len(file.vocab):
             raise FormatError(f"its config asks for {count} tokens, but it lists {len(file.vocab)}")

@@ -12,7 +12,7 @@ import numpy as np
 
 from tokenloom._kernel import ID_LIMIT, Pieces, Strings
 from tokenloom.errors import AccessError, FormatError, InputError, InputTypeError
-from tokenloom.formats.checks import BYTE_ORDER_MARK, inexact, located
+from tokenloom.formats.checks import BYTE_ORDER_MARK, check_count, inexact, located
 from tokenloom.formats.encodings import Encoding, known_encodings
 from tokenloom.formats.files import read_file, write_files
 from tokenloom.formats.ranked import Ids, forming_merges, ranked_bytes_spec
@@ -21,14 +21,15 @@ from tokenloom.spec import BPE, ByteLevel, Settings, Spec, Split
 _LINE = rb"(?:[A-Za-z0-9+/]+={0,2}|=)[ \t]+\d{1,18}"
 
 
-def looks_like_ranks(head: bytes) -> bool:
-    return re.match(rb"\s*%b[ \t]*(\r?\n|\Z)" % _LINE, head) is not None
+def _with_line_feeds(data: bytes) -> bytes:
+    return data.removeprefix(BYTE_ORDER_MARK).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def read_ranks(data: bytes) -> Pieces:
     """Raw bytes by rank."""
-    data = data.removeprefix(BYTE_ORDER_MARK)
-    if bad := re.search(rb"(?m)^(?![ \t]*(?:%b)?[ \t\r]*$).*" % _LINE, data):
+    data = _with_line_feeds(data)
+    check_count(data.count(b"\n"), "lines")
+    if bad := re.search(rb"(?m)^(?![ \t]*(?:%b[ \t]*)?$).*" % _LINE, data):
         line = data.count(b"\n", 0, bad.start()) + 1
         raise FormatError(f"line {line}, {bad[0][:40]!r}, is not a token in base64 and its rank")
     fields = data.split()
@@ -71,7 +72,8 @@ def read(
         encoding = encoding._replace(pattern=pattern)
     if special_tokens is not None:
         encoding = encoding._replace(special_tokens=special_tokens)
-    return from_ranks(ranks, encoding)
+    with located(where):
+        return from_ranks(ranks, encoding)
 
 
 def from_ranks(ranks: Pieces, encoding: Encoding) -> Spec:
@@ -94,7 +96,7 @@ def from_ranks(ranks: Pieces, encoding: Encoding) -> Spec:
 
 
 def _recognise(data: bytes) -> Encoding | None:
-    plain = data.removeprefix(BYTE_ORDER_MARK).replace(b"\r\n", b"\n").strip() + b"\n"
+    plain = _with_line_feeds(data).strip() + b"\n"
     digest = hashlib.sha256(plain).hexdigest()
     return next((known for known in known_encodings().values() if known.sha256 == digest), None)
 

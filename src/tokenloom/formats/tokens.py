@@ -1,27 +1,10 @@
-"""Look-ups in a Spec's whole vocabulary: the model's pieces and the added tokens."""
+"""The ids that a model implies: of its unknown token, and of the tokens added to it."""
 
 from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from tokenloom.spec import AddedToken, Model, Spec, Unigram
-
-
-class Vocabulary:
-    def __init__(self, spec: Spec) -> None:
-        self._pieces = spec.model.pieces
-        self._added_ids = {token.content: token.id for token in spec.added_tokens}
-        self._added_texts = {token.id: token.content for token in spec.added_tokens}
-        self.size = max(len(self._pieces), max(self._added_texts, default=-1) + 1)
-
-    def find(self, text: str) -> int | None:
-        id = self._added_ids.get(text)
-        return self._pieces.find(text) if id is None else id
-
-    def text(self, id: int) -> str | None:
-        if not 0 <= id < self.size:
-            return None
-        return self._added_texts.get(id) or self._pieces.text(id)
+from tokenloom.spec import AddedToken, Model, Unigram
 
 
 def unknown_id(model: Model) -> int | None:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tokenloom.errors import InputError
-from tokenloom.formats.tokens import Vocabulary, unknown_id
+from tokenloom.formats.tokens import unknown_id
 from tokenloom.spec import AddedToken, ByteLevel, Model, Slot, Spec, Unigram
 from tokenloom.training.merges import falls_back_to_bytes
+from tokenloom.vocabulary import Vocabulary
 
 BYTE_PIECES = tuple(f"<0x{byte:02X}>" for byte in range(256))
 
@@ -120,7 +121,7 @@ def _inherited(pattern: Spec) -> dict[str, AddedToken]:
 
 
 def _text_of(vocabulary: Vocabulary, id: int) -> str:
-    text = vocabulary.text(id)
+    text = vocabulary.text_of(id)
     if text is None:
         raise InputError(f"the tokenizer to follow uses id {id}, which has no token")
     return text

@@ -101,3 +101,29 @@ def test_damaged_files(tmp_path):
         load_spec(small(tmp_path / "y.gguf", token_type=[1, 1]))
     with pytest.raises(FormatError, match="wrong type"):
         load_spec(small(tmp_path / "z.gguf", bos_token_id="<s>"))
+
+
+def test_nested_arrays_are_passed_over(tmp_path):
+    path = small(tmp_path / "nested.gguf", **{"general.nested": [[1], [2, 3]]})
+    assert tokenloom.load(path).encode("ab") == [256]
+
+
+def test_a_key_that_comes_twice(tmp_path):
+    data = small(tmp_path / "twice.gguf").read_bytes().replace(b"bos_token_id", b"eos_token_id")
+    with pytest.raises(FormatError, match=r"key 'tokenizer\.ggml\.eos_token_id' twice"):
+        read(data, "twice.gguf")
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"token_type": [1.5] * 261}, "token_type has the wrong type"),
+        ({"model": "llama", "scores": [float("nan")] * 261}, "scores has a value that is not a"),
+        ({"tokenizer.ggml.normalizer.nfc": True}, "nfc is True, which is not supported"),
+        ({"tokenizer.ggml.metaspace.prepend_scheme": "first"}, "prepend_scheme is b'first'"),
+        ({"model": "bert", "tokenizer.ggml.normalizer.lowercase": False}, "lowercase is False"),
+    ],
+)
+def test_values_that_would_change_ids_unnoticed(values, message, tmp_path):
+    with pytest.raises(tokenloom.TokenloomError, match=message):
+        tokenloom.load(small(tmp_path / "odd.gguf", **values))

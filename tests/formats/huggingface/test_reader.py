@@ -53,8 +53,11 @@ def template(*single):
         (with_model(type="Unigram", vocab=[["a", 0]], unk_id=1), "unk_id is 1"),
         (b'{"model": {}}', 'no "vocab"'),
         (with_parts(normalizer={"type": "Prepend"}), "normalizer Prepend: .*prepend"),
-        (with_parts(pre_tokenizer={"type": "Metaspace", "replacement": ""}), "one character"),
-        (with_parts(pre_tokenizer={"type": "FixedLength", "length": 0}), "length of 0"),
+        (
+            with_parts(pre_tokenizer={"type": "Metaspace", "replacement": ""}),
+            "length >= 1.*replacement",
+        ),
+        (with_parts(pre_tokenizer={"type": "FixedLength", "length": 0}), ">= 1.*length"),
         (with_parts(post_processor=template({"SpecialToken": {"id": "x", "type_id": 0}})), "'x'"),
         (with_parts(post_processor=template({"Sequence": {"id": "B", "type_id": 0}})), "second"),
     ],

@@ -10,9 +10,10 @@ from tests.support.random_tokenizers import random_tokenizer
 from tokenloom._kernel import Pieces, Strings
 from tokenloom.errors import UnsupportedError
 from tokenloom.formats import pickled
-from tokenloom.formats.huggingface import read, write
+from tokenloom.formats.huggingface import read
 from tokenloom.formats.huggingface.dialect import translate
 from tokenloom.formats.huggingface.scores import parse_scores, spell_scores
+from tokenloom.formats.huggingface.writer import write
 from tokenloom.formats.loading import load_spec
 from tokenloom.spec import Pattern, Spec, Split, Unigram
 

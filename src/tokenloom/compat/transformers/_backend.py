@@ -12,8 +12,8 @@ from tokenloom.compat.transformers._models import Model, model_for
 from tokenloom.compat.transformers._pipeline import STAGES, Pipeline
 from tokenloom.compat.transformers._request import SAMPLES, Encodings, Request, texts_and_pairs
 from tokenloom.errors import InputTypeError
-from tokenloom.formats import huggingface
 from tokenloom.formats.files import write_files
+from tokenloom.formats.huggingface import writer
 from tokenloom.inputs import Options
 from tokenloom.lazy import cached_property
 from tokenloom.spec import AddedToken, Unigram
@@ -170,7 +170,7 @@ class Backend:
 
     def to_str(self, pretty: bool = False) -> str:
         spec = self._pipeline.edited_spec()
-        written = huggingface.write(spec, allow_inexact=self._allow_inexact or self._exact_scores)
+        written = writer.write(spec, allow_inexact=self._allow_inexact or self._exact_scores)
         file = _fields_of(written)
         shell = _fields_of(self._pipeline.shell.to_str())
         file |= {name: shell[name] for name in (*STAGES, "truncation", "padding")}

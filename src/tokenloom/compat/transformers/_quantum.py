@@ -15,8 +15,8 @@ from tokenloom.formats import huggingface, plain
 from tokenloom.formats.editing import with_tokens
 from tokenloom.formats.files import read_file, write_files
 from tokenloom.formats.kinds import blank_spec
-from tokenloom.formats.tokens import Vocabulary
 from tokenloom.spec import BPE, Metaspace, Slot, Spec, Template, WhitespaceSplit, WordLevel
+from tokenloom.vocabulary import Vocabulary
 
 _CHARACTERS = string.ascii_letters + string.digits + " .,!?;:'\"-()[]{}"
 _END = "<|endoftext|>"
@@ -135,7 +135,7 @@ def _with_split(source: Spec, unknown: str, split: str, add_prefix_space: bool) 
 
 def _with_end(spec: Spec, token: str) -> Spec:
     spec = with_tokens(spec, [token], special=True)
-    id = Vocabulary(spec).find(token)
+    id = Vocabulary(spec).get(token)
     assert id is not None
     template = Template((Slot("A"), Slot(id)), (Slot("A"), Slot("B"), Slot(id)))
     return replace(spec, template=template)

@@ -1,6 +1,5 @@
 """The tokenizer in a GGUF file's metadata, as llama.cpp b9222 reads it."""
 
-from tokenloom.formats.gguf.metadata import MAGIC
-from tokenloom.formats.gguf.reader import read
+from tokenloom.formats.gguf.reader import read, read_open
 
-__all__ = ["MAGIC", "read"]
+__all__ = ["read", "read_open"]

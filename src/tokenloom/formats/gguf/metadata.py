@@ -8,23 +8,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom.errors import FormatError, UnsupportedError
+from tokenloom.formats.checks import check_count, check_size
 
 T = TypeVar("T")
 
-MAGIC = b"GGUF"
 _STRING, _ARRAY = 8, 9
 _NUMBERS = {0: "u1", 1: "i1", 2: "u2", 3: "i2", 4: "u4", 5: "i4", 6: "f4", 7: "?"}
 _NUMBERS |= {10: "u8", 11: "i8", 12: "f8"}
 _LENGTH = struct.Struct("<Q")
+_MOST_KEYS = 65_536
+_DEEPEST = 32
 
 
 class Metadata:
-    """Values are numbers, `bytes`, lists of `bytes` and arrays of numbers."""
+    """Values are numbers, `bytes`, lists of `bytes`, arrays of numbers, and tuples of arrays."""
 
     def __init__(self, data: bytes | mmap) -> None:
         self._data = data
-        self._at = len(MAGIC)
+        self._at = len(b"GGUF")
         self._key = "the header"
+        self._arrays = 0
         self.values: dict[str, Any] = {}
         version = self._number("u4")
         if version not in (2, 3):
@@ -32,9 +35,12 @@ class Metadata:
             raise UnsupportedError(f"{what} is not supported")
         self._number("u8")
         for index in range(self._number("u8")):
+            check_count(index + 1, "keys", _MOST_KEYS)
             self._key = f"key {index + 1}"
             key = self._strings(1)[0].decode(errors="replace")
             self._key = repr(key[:80])
+            if key in self.values:
+                raise FormatError(f"the file is damaged: it has the key {self._key} twice")
             self.values[key] = self._value(self._number("u4"))
 
     def get(self, key: str, type_: type[T]) -> T | None:
@@ -52,6 +58,7 @@ class Metadata:
 
     def _check_room(self, size: int) -> None:
         if size > len(self._data) - self._at:
+            check_size(len(self._data))
             raise FormatError(
                 f"the file is cut off or damaged: {self._key} needs {size:,} bytes at byte "
                 f"{self._at:,}, but the file has {len(self._data):,}"
@@ -68,6 +75,7 @@ class Metadata:
 
     def _strings(self, count: int) -> list[bytes]:
         self._check_room(count * _LENGTH.size)
+        check_count(count, f"strings in {self._key}")
         data, at, size, strings = self._data, self._at, len(self._data), []
         for _ in range(count):
             start = at + _LENGTH.size
@@ -83,9 +91,15 @@ class Metadata:
     def _value(self, type_: int) -> Any:
         if type_ == _STRING:
             return self._strings(1)[0]
-        if type_ != _ARRAY:
-            return self._number(self._code(type_))
+        return self._array(1) if type_ == _ARRAY else self._number(self._code(type_))
+
+    def _array(self, depth: int) -> Any:
+        self._arrays += 1
+        check_count(self._arrays, "arrays", _MOST_KEYS)
+        check_count(depth, f"levels of arrays in {self._key}", _DEEPEST)
         item, count = self._number("u4"), self._number("u8")
+        if item == _ARRAY:
+            return tuple(self._array(depth + 1) for _ in range(count))
         return self._strings(count) if item == _STRING else self._numbers(self._code(item), count)
 
     def _code(self, type_: int) -> str:

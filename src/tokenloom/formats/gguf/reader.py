@@ -1,7 +1,8 @@
 """Makes a Spec of GGUF metadata."""
 
-from mmap import mmap
-from typing import Any
+from io import SEEK_END
+from mmap import ACCESS_READ, mmap
+from typing import Any, BinaryIO
 
 import numpy as np
 from msgspec.structs import replace
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from tokenloom._kernel import Pieces, Strings
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.formats.checks import checked_text, located
+from tokenloom.formats.checks import LARGEST_FILE, checked_text, located
 from tokenloom.formats.editing import with_ends
 from tokenloom.formats.gguf.families import family_named
 from tokenloom.formats.gguf.metadata import Metadata
@@ -39,6 +40,15 @@ from tokenloom.spec import (
 _UNMARK: tuple[Decoder, ...] = (Replace(Pattern("▁", "literal"), " "), ByteFallback(), Fuse())
 
 
+def read_open(file: BinaryIO, where: str) -> Spec:
+    """Maps as much of the file as its metadata may take, so that its weights stay on the disk."""
+    if not file.seekable():
+        raise UnsupportedError(f"{where}: GGUF cannot be read from a pipe; save it as a file")
+    size = min(file.seek(0, SEEK_END), LARGEST_FILE + 1)
+    with mmap(file.fileno(), size, access=ACCESS_READ) as mapped:
+        return read(mapped, where)
+
+
 def read(data: bytes | mmap, where: str) -> Spec:
     with located(where):
         metadata = Metadata(data)
@@ -49,6 +59,7 @@ def read(data: bytes | mmap, where: str) -> Spec:
             raise UnsupportedError(
                 f"the tokenizer {kind!r} (tokenizer.ggml.model) is not supported"
             )
+        _check_normalizer(metadata, kind)
         tokens = metadata.get("tokenizer.ggml.tokens", list)
         if not tokens:
             raise FormatError("tokenizer.ggml.tokens is missing or empty")
@@ -61,12 +72,34 @@ def read(data: bytes | mmap, where: str) -> Spec:
         return replace(spec, added_tokens=special.added_tokens(), settings=settings)
 
 
+def _check_normalizer(metadata: Metadata, kind: str) -> None:
+    """Files for later builds of llama.cpp can ask for other ids, which must not go unnoticed."""
+    for key, value in metadata.values.items():
+        name = key.removeprefix("tokenizer.ggml.")
+        if name in ("normalizer.lowercase", "normalizer.strip_accents"):
+            differs = kind == "bert" and value is not True
+        elif name == "metaspace.prepend_scheme":
+            differs = kind != "llama" and metadata.text(key) != "never"
+        else:
+            differs = name.startswith("normalizer.") and value is not False
+        if differs and name != key:
+            raise UnsupportedError(
+                f"{key} is {value!r:.40}, which is not supported; "
+                "load the model's tokenizer.json instead"
+            )
+
+
 def _column(metadata: Metadata, name: str, count: int, default: int) -> NDArray[Any]:
     values = metadata.get(f"tokenizer.ggml.{name}", np.ndarray)
     if values is None:
         return np.full(count, default)
     if len(values) < count:
         raise FormatError(f"tokenizer.ggml.{name} has {len(values)} values for {count} tokens")
+    # llama.cpp takes 32-bit integers, and for scores also 32-bit floats.
+    if values.dtype != "<i4" and (name, values.dtype) != ("scores", "<f4"):
+        raise FormatError(f"tokenizer.ggml.{name} has the wrong type, {values.dtype}")
+    if np.isnan(values).any():
+        raise FormatError(f"tokenizer.ggml.{name} has a value that is not a number")
     return values[:count]
 
 

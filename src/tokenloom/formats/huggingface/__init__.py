@@ -1,6 +1,5 @@
-"""`tokenizer.json`, as tokenizers 0.23 reads it."""
+"""`tokenizer.json`, as tokenizers 0.23 reads it. Few programs write one, so `writer` is apart."""
 
 from tokenloom.formats.huggingface.reader import read
-from tokenloom.formats.huggingface.writer import write
 
-__all__ = ["read", "write"]
+__all__ = ["read"]

@@ -12,8 +12,9 @@ from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.formats.checks import checked_text, decode_json, located, read_table, read_vocabulary
 from tokenloom.formats.huggingface.stages import DECODERS, NORMALIZERS, PRE_TOKENIZERS, read_stages
 from tokenloom.formats.huggingface.template import read_template
-from tokenloom.formats.tokens import Vocabulary, numbered, unknown_id
+from tokenloom.formats.tokens import numbered, unknown_id
 from tokenloom.spec import BPE, AddedToken, Model, Settings, Spec, Unigram, WordLevel, WordPiece
+from tokenloom.vocabulary import Vocabulary
 
 
 class _Model(Struct):
@@ -76,7 +77,7 @@ def read(data: bytes, where: str, *, exact_scores: bool = False) -> Spec:
 def _read_settings(file: _File, spec: Spec) -> Settings:
     padding = file.padding or _Side()
     return Settings(
-        pad_id=Vocabulary(spec).find(padding.pad_token) if padding.pad_token else None,
+        pad_id=Vocabulary(spec).get(padding.pad_token) if padding.pad_token else None,
         unk_id=unknown_id(spec.model),
         padding_side=padding.side,
         truncation_side=(file.truncation or _Side()).side,

@@ -7,7 +7,7 @@ import msgspec
 
 from tokenloom import spec
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.formats.checks import located
+from tokenloom.formats.checks import check_count, located
 
 Json = dict[str, Any]
 
@@ -18,6 +18,7 @@ class Role(NamedTuple):
     types: dict[str, type[spec.Stage]]
 
 
+_DEEPEST = 32
 _RENAMED = {spec.StripDecoder: "Strip", spec.WordPieceDecoder: "WordPiece"}
 _NORMAL_FORMS = ("NFC", "NFD", "NFKC", "NFKD")
 
@@ -56,7 +57,13 @@ _TYPE_BY_FIELD = {
 }
 
 
-def read_stages(json: Json | None, role: Role) -> tuple[Any, ...]:
+def parts_of(sequence: Json, key: str, depth: int) -> list[Json]:
+    """The parts of a sequence that lies within `depth` others."""
+    check_count(depth + 1, "levels of sequences", _DEEPEST)
+    return msgspec.convert(sequence.get(key), list[Json])
+
+
+def read_stages(json: Json | None, role: Role, depth: int = 0) -> tuple[Any, ...]:
     """Nested sequences come out flat."""
     if json is None:
         return ()
@@ -66,13 +73,14 @@ def read_stages(json: Json | None, role: Role) -> tuple[Any, ...]:
         raise FormatError(f'a {role.name} has no "type"')
     if name != "Sequence" and name not in role.types:
         raise UnsupportedError(f"the {role.name} {name!r} is unknown")
+    if name == "Sequence":
+        with located(f"{role.name} {name}"):
+            parts = parts_of(json, role.sequence_key, depth)
+        return tuple(stage for part in parts for stage in read_stages(part, role, depth + 1))
     with located(f"{role.name} {name}"):
-        if name == "Sequence":
-            parts = msgspec.convert(json.get(role.sequence_key), list[Json])
-            return tuple(stage for part in parts for stage in read_stages(part, role))
         type_ = role.types[name]
         fields = _spec_fields(name, json, role) | {"type": type_.__name__}
-        return (_checked(msgspec.convert(fields, type_)),)
+        return (msgspec.convert(fields, type_),)
 
 
 def _spec_fields(name: str, json: Json, role: Role) -> Json:
@@ -102,21 +110,6 @@ def _read_pattern(json: object) -> Json:
         case {"Regex": text}:
             return {"text": text, "syntax": "oniguruma"}
     raise FormatError('its pattern must be {"String": ...} or {"Regex": ...}')
-
-
-def _checked(stage: spec.Stage) -> spec.Stage:
-    match stage:
-        case (
-            spec.Metaspace(replacement=text)
-            | spec.CharDelimiterSplit(delimiter=text)
-            | spec.StripDecoder(content=text)
-        ) if len(text) != 1:
-            raise FormatError(f"{text!r} must be one character")
-        case spec.FixedLength(length=length) if not 0 < length < 2**32:
-            raise FormatError(f"a length of {length} is out of range")
-        case spec.StripDecoder(start=start, stop=stop) if min(start, stop) < 0:
-            raise FormatError("start and stop cannot be negative")
-    return stage
 
 
 def write_stages(stages: tuple[spec.Stage, ...], role: Role) -> Json:

@@ -1,28 +1,28 @@
 """Post-processors, to and from the `Template` that they all come down to."""
 
-from typing import Annotated, Any, Literal
+from typing import Any, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.formats.checks import checked_id, located
-from tokenloom.formats.huggingface.stages import Json
-from tokenloom.formats.tokens import Vocabulary
-from tokenloom.spec import Slot, Template, Trim
+from tokenloom.formats.checks import check_count, checked_id, located
+from tokenloom.formats.huggingface.stages import Json, parts_of
+from tokenloom.spec import Slot, Template, Trim, Unsigned
+from tokenloom.vocabulary import Vocabulary
 
-_TypeId = Annotated[int, Meta(ge=0, lt=2**32)]
+_LONGEST = 1024
 
 
 class _Text(Struct):
     id: Literal["A", "B"]
-    type_id: _TypeId
+    type_id: Unsigned
 
 
 class _Special(Struct):
     id: str
-    type_id: _TypeId
+    type_id: Unsigned
 
 
 class _Piece(Struct, rename={"text": "Sequence", "special": "SpecialToken"}):
@@ -50,7 +50,7 @@ class _Trimming(Struct):
     add_prefix_space: bool = True
 
 
-def read_template(json: Json | None) -> Template:
+def read_template(json: Json | None, depth: int = 0) -> Template:
     if json is None:
         return Template()
     name = json.get("type")
@@ -62,10 +62,10 @@ def read_template(json: Json | None) -> Template:
             return _read_processing(msgspec.convert(json, _TemplateProcessing))
         if name == "ByteLevel":
             return Template(trims=_read_trims(json))
-        if name == "Sequence":
-            parts = msgspec.convert(json.get("processors"), list[Json])
-            return _chained([read_template(part) for part in parts])
-    raise UnsupportedError(f"the post-processor {name!r} is unknown")
+        parts = parts_of(json, "processors", depth) if name == "Sequence" else None
+    if parts is None:
+        raise UnsupportedError(f"the post-processor {name!r} is unknown")
+    return _chained([read_template(part, depth + 1) for part in parts])
 
 
 def _read_trims(json: Json) -> tuple[Trim, ...]:
@@ -83,13 +83,19 @@ def _read_ends(json: Json) -> Template:
 
 
 def _read_processing(processing: _TemplateProcessing) -> Template:
-    single, pair = (
-        tuple(slot for piece in pieces for slot in _read_piece(piece, processing.special_tokens))
-        for pieces in (processing.single, processing.pair)
-    )
+    single = _read_slots(processing.single, processing.special_tokens)
+    pair = _read_slots(processing.pair, processing.special_tokens)
     if any(slot.content == "B" for slot in single):
         raise FormatError("the template for a single text names a second text")
     return Template(single, pair)
+
+
+def _read_slots(pieces: list[_Piece], special_tokens: dict[str, _Ids]) -> tuple[Slot, ...]:
+    slots: list[Slot] = []
+    for piece in pieces:
+        slots += _read_piece(piece, special_tokens)
+        check_count(len(slots), "parts in a template", _LONGEST)
+    return tuple(slots)
 
 
 def _read_piece(piece: _Piece, special_tokens: dict[str, _Ids]) -> list[Slot]:
@@ -130,7 +136,7 @@ def _write_processing(template: Template, vocabulary: Vocabulary) -> Json:
     def write_slot(slot: Slot) -> Json:
         if isinstance(slot.content, str):
             return {"Sequence": {"id": slot.content, "type_id": slot.type_id}}
-        name = vocabulary.text(slot.content) or f"<id {slot.content}>"
+        name = vocabulary.text_of(slot.content) or f"<id {slot.content}>"
         special_tokens[name] = {"id": name, "ids": [slot.content], "tokens": [name]}
         return {"SpecialToken": {"id": name, "type_id": slot.type_id}}
 

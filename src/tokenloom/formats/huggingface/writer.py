@@ -15,8 +15,9 @@ from tokenloom.formats.huggingface.stages import (
     write_stages,
 )
 from tokenloom.formats.huggingface.template import write_template
-from tokenloom.formats.tokens import Vocabulary, numbered
+from tokenloom.formats.tokens import numbered
 from tokenloom.spec import BPE, AddedToken, Spec, Unigram
+from tokenloom.vocabulary import Vocabulary
 
 
 def write(spec: Spec, *, allow_inexact: bool = False) -> str:
