@@ -1,9 +1,13 @@
 import inspect
 import json
+import pickle
+import subprocess
+import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -62,6 +66,43 @@ def test_options_are_given_by_keyword():
         if not name.startswith("_")
     }
     assert positional == {("extend", "texts"), ("model_inputs", "pairs"), ("stream", "prompt_ids")}
+
+
+def test_help_describes_each_member():
+    kinds = (Tokenizer, Batch, tokenloom.Chat)
+    members = [getattr(kind, name) for kind in kinds for name in public_names(kind)]
+    assert [member for member in members if not member.__doc__] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "first"),
+    {
+        **dict.fromkeys(["encode", "count", "tokenize"], "a"),
+        **{name: ["a"] for name in ["encode_batch", "count_batch", "model_inputs", "with_tokens"]},
+        **{name: [] for name in ["decode", "decode_batch", "stream"]},
+    }.items(),
+)
+def test_a_flag_is_true_or_false(name, first):
+    method = getattr(tokenloom.load("bytes"), name)
+    parameters = inspect.signature(method).parameters.values()
+    flags = [parameter.name for parameter in parameters if isinstance(parameter.default, bool)]
+    assert flags
+    for flag in flags:
+        method(first, **{flag: np.False_})
+        for wrong in (None, "false"):
+            with pytest.raises(TokenloomError, match=f"{flag} must be True"):
+                method(first, **{flag: wrong})
+
+
+def test_stored_chunks_and_tokens_open():
+    chunk, token = pickle.loads(Path(__file__).with_name("results_v1.bin").read_bytes())
+    assert (type(chunk), chunk) == (tokenloom.Chunk, ("ab", 0, 2, 1))
+    assert (type(token), token) == (tokenloom.Token, (397, "ab", 0, 2))
+
+
+def test_importing_the_package_imports_nothing_heavy():
+    code = "import sys, tokenloom; print({'jinja2', 'msgspec', 'numpy'} & sys.modules.keys())"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
 
 
 def test_every_way_to_encode_agrees(bert):
@@ -151,6 +192,21 @@ def test_forty_thousand_tokens_at_once(gpt2):
         (lambda tok: tok.decode([1, -100]), ValueError, "-100"),
         (lambda tok: tok.token_bytes(50257), ValueError, "50257"),
         (lambda tok: tok.id_to_token("a"), TypeError, "id must be an integer"),
+        (lambda tok: tok.token_to_id(b"a"), TypeError, "piece must be a str, not bytes"),
+        (lambda tok: tok.encode("a", parse_special=[50256]), TypeError, "as str, not 50256"),
+        (lambda tok: tok.count_batch(["a"], threads=1.5), TypeError, "threads must be an integer"),
+        (lambda tok: tok.model_inputs(["a"], pad_id=2**70), ValueError, "pad_id must fit"),
+        (lambda tok: tok.model_inputs(["a"], padding_side=""), ValueError, "padding_side must be"),
+        (
+            lambda tok: tok.model_inputs(["a"] * 4, pad_id=0, pad_to_multiple_of=2**62),
+            ValueError,
+            "pad_to_multiple_of would pad",
+        ),
+        (
+            lambda tok: tok.model_inputs(["a"], pad_id=0, padding="max_length", max_length=10**30),
+            ValueError,
+            "max_length would pad",
+        ),
         (lambda tok: Tokenizer("gpt2"), TypeError, "tokenloom.load"),
         (lambda tok: Tokenizer.from_json({}), TypeError, "not dict"),
         (lambda tok: Tokenizer.from_json("{"), ValueError, "the JSON text"),

@@ -3,14 +3,10 @@
 The names in `__all__`, `tokenloom.compat` and the command line are public. All else is private.
 """
 
+import os
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
-
-from tokenloom.batch import Batch
-from tokenloom.config import configure
-from tokenloom.errors import TokenloomError
-from tokenloom.loading import from_vocab, load
-from tokenloom.tokenizer import Tokenizer
 
 __version__ = "0.1.0"
 
@@ -29,28 +25,54 @@ __all__ = [
     "train",
 ]
 
+# Each is imported on first use, so that a program waits only for what it needs.
+_HOMES = {
+    "Batch": "batch",
+    "Chat": "chat",
+    "Chunk": "chunking",
+    "Token": "tokens",
+    "Tokenizer": "tokenizer",
+    "TokenloomError": "errors",
+    "configure": "config",
+    "from_vocab": "loading",
+    "load": "loading",
+    "open_packed": "corpus.packed",
+    "pack": "corpus.packing",
+    "train": "trainer",
+}
+# What a tokenizer imports late in order to encode, decode or be pickled.
+_JOBS = ("chat", "chunking", "decoding", "formats.pickled", "inputs", "stream", "tokens")
+
 if TYPE_CHECKING:
+    from tokenloom.batch import Batch
     from tokenloom.chat import Chat
     from tokenloom.chunking import Chunk
+    from tokenloom.config import configure
     from tokenloom.corpus.packed import open_packed
     from tokenloom.corpus.packing import pack
+    from tokenloom.errors import TokenloomError
+    from tokenloom.loading import from_vocab, load
+    from tokenloom.tokenizer import Tokenizer
     from tokenloom.tokens import Token
     from tokenloom.trainer import train
 else:
-    # Most programs use none of these, and should not wait for their imports.
-    _LATE = {
-        "Chat": "chat",
-        "Chunk": "chunking",
-        "Token": "tokens",
-        "open_packed": "corpus.packed",
-        "pack": "corpus.packing",
-        "train": "trainer",
-    }
 
     def __getattr__(name: str) -> object:
-        if name not in _LATE:
+        if name not in _HOMES:
             raise AttributeError(f"module 'tokenloom' has no attribute {name!r}")
-        return getattr(import_module(f"tokenloom.{_LATE[name]}"), name)
+        value = globals()[name] = getattr(import_module(f"tokenloom.{_HOMES[name]}"), name)
+        return value
 
     def __dir__() -> list[str]:
         return [*__all__, "__version__"]
+
+
+def _finish_imports() -> None:
+    """A forked child would wait for ever on a module that another thread was importing."""
+    if "tokenloom.tokenizer" in sys.modules and len(sys._current_frames()) > 1:
+        for name in ("tokenizer", *_JOBS):
+            import_module(f"tokenloom.{name}")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_finish_imports)

@@ -18,12 +18,19 @@ def checked_integer(value: int, name: str) -> int:
 
 def checked_flag(value: object, name: str) -> bool:
     """Refuses `None` and strings, since "false" would count as true."""
+    if value is True or value is False:
+        return value
     if not isinstance(value, int | np.bool_ | np.integer):
         raise InputTypeError(f"{name} must be True or False, not {short_repr(value)}")
     return bool(value)
 
 
+def check_text(text: object, name: str = "text") -> None:
+    if not isinstance(text, str):
+        raise InputTypeError(f"{name} must be a str, not {type(text).__name__}")
+
+
 def check_choice(value: object, name: str, choices: Collection[object]) -> None:
-    if not isinstance(value, str) or value not in choices:
+    if not isinstance(value, str | bool) or value not in choices:
         listed = ", ".join(map(repr, choices))
         raise InputError(f"{name} must be one of {listed}, not {short_repr(value)}")

@@ -13,9 +13,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Breaks
+from tokenloom.arguments import check_choice, check_text
 from tokenloom.config import checked_count
 from tokenloom.encoder import Encoder, batch_of
-from tokenloom.errors import InputError, InputTypeError
+from tokenloom.errors import InputError
 
 _WORD_START = re.compile(r"(?<=\S) |(?<=\n)")
 _JOINED = re.compile("\r\n|\u200d.|.[\u200d\U0001f3fb-\U0001f3ff]", re.DOTALL)
@@ -50,8 +51,7 @@ def chunk(encoder: Encoder, text: str, max_tokens: int, *, overlap: int) -> list
 
 def truncate(encoder: Encoder, text: str, max_tokens: int, *, side: str) -> str:
     limit = _Limit(encoder, text, max_tokens)
-    if side not in ("left", "right"):
-        raise InputError(f"side must be 'left' or 'right', not {side!r}")
+    check_choice(side, "side", ("left", "right"))
     # Only the end that is kept gets encoded, with a margin for the tokens that its edge changes.
     size = _CHARACTERS_PER_TOKEN * (limit.room + 64)
     while True:
@@ -88,8 +88,7 @@ def _offsets(encoder: Encoder, text: str) -> NDArray[np.int32]:
 
 class _Limit:
     def __init__(self, encoder: Encoder, text: str, max_tokens: int) -> None:
-        if not isinstance(text, str):
-            raise InputTypeError(f"text must be a str, not {type(text).__name__}")
+        check_text(text)
         self.max_tokens = checked_count(max_tokens, "max_tokens", lowest=0)
         self.count = encoder.call(add_special=True, parse_special=False).count
         self.added = self.count("")

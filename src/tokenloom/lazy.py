@@ -1,18 +1,12 @@
-"""What is built or imported on first use, kept from hanging a forked child.
+"""What is built on first use, kept from hanging a forked child.
 
 A child has only the thread that forked. It would wait for ever on a lock that another one held.
 """
 
-import os
-import sys
 from collections.abc import Callable
-from importlib import import_module
 from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
-
-# All that a tokenizer imports late in order to encode, decode or be pickled.
-_LATE_MODULES = ("chat", "chunking", "decoding", "formats.pickled", "inputs", "stream", "tokens")
 
 
 class cached_property(Generic[Value]):
@@ -33,14 +27,3 @@ class cached_property(Generic[Value]):
             return self  # type: ignore[return-value]
         value: Value = vars(instance).setdefault(self._name, self._compute(instance))
         return value
-
-
-def _finish_imports() -> None:
-    """Python locks a module while a thread imports it. After this, none can be in the middle."""
-    if len(sys._current_frames()) > 1:
-        for name in _LATE_MODULES:
-            import_module(f"tokenloom.{name}")
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_finish_imports)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Detail
-from tokenloom.arguments import checked_flag, checked_integer
+from tokenloom.arguments import check_text, checked_flag, checked_integer
 from tokenloom.batch import Batch
 from tokenloom.columns import Texts, documents_of
 from tokenloom.compiler.plan import template_ids
@@ -121,7 +121,7 @@ class Tokenizer:
         return np.diff(starts)
 
     def tokenize(
-        self, text: str, *, add_special: bool = True, parse_special: ParseSpecial = True
+        self, text: str | bytes, *, add_special: bool = True, parse_special: ParseSpecial = True
     ) -> Tokens:
         """Each token's id, piece and place in the text. A notebook shows them in colour."""
         from tokenloom.tokens import tokenize
@@ -162,25 +162,29 @@ class Tokenizer:
         settings = self._spec.settings
         if truncation is None:
             truncation = max_length is not None
-        if stride and not return_overflowing_tokens:
+        overflow = checked_flag(return_overflowing_tokens, "return_overflowing_tokens")
+        if checked_integer(stride, "stride") and not overflow:
             raise InputError("stride needs return_overflowing_tokens=True")
         options = Options(
             fields=self._arranger.usual_fields
-            + ("special_tokens_mask",) * bool(return_special_tokens_mask)
-            + ("offset_mapping",) * bool(return_offsets_mapping)
-            + ("word_ids",) * bool(return_word_ids),
+            + ("special_tokens_mask",)
+            * checked_flag(return_special_tokens_mask, "return_special_tokens_mask")
+            + ("offset_mapping",) * checked_flag(return_offsets_mapping, "return_offsets_mapping")
+            + ("word_ids",) * checked_flag(return_word_ids, "return_word_ids"),
             tensors=tensors,
-            add_special=add_special,
+            add_special=checked_flag(add_special, "add_special"),
             max_length=settings.model_max_length if max_length is None else max_length,
-            truncation="longest_first" if truncation is True else truncation or None,
-            truncation_side=truncation_side or settings.truncation_side,
-            overflow=return_overflowing_tokens,
+            truncation=_strategy(truncation, "longest_first"),
+            truncation_side=settings.truncation_side
+            if truncation_side is None
+            else truncation_side,
+            overflow=overflow,
             stride=stride,
-            padding="longest" if padding is True else padding or None,
-            padding_side=padding_side or settings.padding_side,
+            padding=_strategy(padding, "longest"),
+            padding_side=settings.padding_side if padding_side is None else padding_side,
             pad_to_multiple_of=pad_to_multiple_of,
             pad_id=settings.pad_id if pad_id is None else pad_id,
-            is_split_into_words=is_split_into_words,
+            is_split_into_words=checked_flag(is_split_into_words, "is_split_into_words"),
         )
         return self._arranger.arrange(texts, pairs, options, parse_special, threads)
 
@@ -221,13 +225,15 @@ class Tokenizer:
 
         An id with no token, such as -100, is an error unless `skip_invalid`.
         """
-        return self._detokenizer.decode(ids, skip_special, skip_invalid)
+        if skip_special is skip_invalid is False:
+            return self._detokenizer.decode(ids, False, False)
+        return self._detokenizer.decode(ids, *_checked_skips(skip_special, skip_invalid))
 
     def decode_batch(
         self, rows: Any, *, skip_special: bool = False, skip_invalid: bool = False
     ) -> list[str]:
         """The text of each row of a `Batch`, a matrix or a list of lists."""
-        return self._detokenizer.decode_batch(rows, skip_special, skip_invalid)
+        return self._detokenizer.decode_batch(rows, *_checked_skips(skip_special, skip_invalid))
 
     def decode_bytes(self, ids: Any) -> bytes:
         """What `decode` gives, before invalid UTF-8 is replaced."""
@@ -249,6 +255,7 @@ class Tokenizer:
         """Decodes ids as a model gives them. `prompt_ids` make the first space come out right."""
         from tokenloom.stream import Stream
 
+        skip_special, skip_invalid = _checked_skips(skip_special, skip_invalid)
         return Stream(
             self._detokenizer,
             prompt_ids,
@@ -271,21 +278,27 @@ class Tokenizer:
         return self._encoder.vocabulary.size
 
     def token_to_id(self, piece: str) -> int | None:
+        """The id of a piece as `vocab` spells it, such as "Ġworld", or `None`."""
+        check_text(piece, "piece")
         return self._encoder.vocabulary.get(piece)
 
     def id_to_token(self, id: int) -> str | None:
+        """The piece as `vocab` spells it, or `None`. For the text, use `decode`."""
         return self._encoder.vocabulary.text_of(checked_integer(id, "id"))
 
     @property
     def special_tokens(self) -> Mapping[str, int]:
+        """From the text of each special token to its id."""
         return MappingProxyType(self._encoder.special_tokens)
 
     @property
     def bos_id(self) -> int | None:
+        """The id that starts a text, if the files name one."""
         return self._spec.settings.bos_id
 
     @property
     def eos_id(self) -> int | None:
+        """The first of `eos_ids`, if any."""
         return next(iter(self.eos_ids), None)
 
     @property
@@ -295,13 +308,16 @@ class Tokenizer:
 
     @property
     def pad_id(self) -> int | None:
+        """The id that fills short rows, if the files name one."""
         return self._spec.settings.pad_id
 
     @property
     def unk_id(self) -> int | None:
+        """The id for text that the vocabulary cannot spell, if there is one."""
         return self._spec.settings.unk_id
 
     def is_eos(self, id: int) -> bool:
+        """Whether the id is one of `eos_ids`."""
         return checked_integer(id, "id") in self.eos_ids
 
     @property
@@ -320,7 +336,7 @@ class Tokenizer:
         """A tokenizer that also has these as added tokens. Every old id keeps its meaning."""
         from tokenloom.formats.editing import with_tokens
 
-        return Tokenizer(with_tokens(self._spec, tokens, special=special))
+        return Tokenizer(with_tokens(self._spec, tokens, special=checked_flag(special, "special")))
 
     def extend(
         self,
@@ -432,3 +448,11 @@ class Tokenizer:
         from tokenloom.chat import Chats
 
         return Chats(self._encoder)
+
+
+def _strategy(given: bool | str, usual: str) -> str | None:
+    return usual if given is True else None if given is False else given
+
+
+def _checked_skips(skip_special: bool, skip_invalid: bool) -> tuple[bool, bool]:
+    return checked_flag(skip_special, "skip_special"), checked_flag(skip_invalid, "skip_invalid")

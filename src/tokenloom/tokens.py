@@ -2,19 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokenloom import display
+from tokenloom.batch import Batch
 from tokenloom.encoder import Encoder, ParseSpecial, batch_of
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import WordLevel, WordPiece
+from tokenloom.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from rich.text import Text
 
 _MOST_SHOWN = 10_000
 """A notebook grows slow with many more elements in one cell."""
+_TOKENS_A_STEP = 65_536
+"""Ctrl-C is not heard while an array becomes a list."""
 
 
 class Token(NamedTuple):
@@ -82,7 +86,13 @@ def tokenize(
         batch = batch_of(encoder.call(add_special, parse_special), [text], offsets=True)
     except InputError as error:
         raise InputError(str(error).removeprefix("texts[0]: ")) from None
-    places = zip(batch.ids.tolist(), batch.offsets.tolist(), strict=True)
-    piece_of = encoder.vocabulary.text_of
-    tokens = (Token(id, piece_of(id) or "", *span) for id, span in places)
+    tokens = _tokens_of(batch, encoder.vocabulary)
     return Tokens(tokens, encoder, token_bytes)
+
+
+def _tokens_of(batch: Batch, vocabulary: Vocabulary) -> Iterator[Token]:
+    for first in range(0, len(batch.ids), _TOKENS_A_STEP):
+        step = slice(first, first + _TOKENS_A_STEP)
+        ids, (starts, ends) = batch.ids[step].tolist(), batch.offsets[step].T.tolist()
+        pieces = {id: vocabulary.text_of(id) or "" for id in set(ids)}
+        yield from map(Token, ids, map(pieces.__getitem__, ids), starts, ends)

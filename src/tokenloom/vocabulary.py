@@ -18,8 +18,10 @@ class Vocabulary(Mapping[str, int]):
         """The highest id plus one."""
 
     def __getitem__(self, piece: str) -> int:
+        if not isinstance(piece, str):
+            raise KeyError(piece)
         id = self._added_ids.get(piece)
-        if id is None and isinstance(piece, str):
+        if id is None:
             try:
                 id = self._pieces.find(piece)
             except InputError:  # A lone surrogate.

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from tokenloom.arguments import checked_flag
+from tokenloom.arguments import check_text, checked_flag
 from tokenloom.chat.answers import find_answers
 from tokenloom.chat.controls import Controls
 from tokenloom.chat.disguise import Disguise
@@ -101,8 +101,7 @@ def _source(spec: Spec, template: str | None, has_tools: bool) -> str:
                 "this tokenizer has no chat template; load the folder of a chat model, "
                 "or pass Jinja source as template="
             )
-    if not isinstance(template, str):
-        raise InputTypeError(f"template must be a str, not {type(template).__name__}")
+    check_text(template, "template")
     if template not in own and "{" not in template:
         names = ", ".join(map(repr, own)) or "none"
         raise InputError(

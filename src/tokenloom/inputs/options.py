@@ -1,14 +1,15 @@
 """What can be asked of `model_inputs`, checked and put in the kernel's terms."""
 
-from collections.abc import Collection
 from typing import NamedTuple
 
 from tokenloom._kernel import Detail, Field, Layout, Lead, Padding, Strategy, Truncation
+from tokenloom.arguments import check_choice, checked_integer
 from tokenloom.config import checked_count
 from tokenloom.errors import InputError
 from tokenloom.spec import Slot, Spec
 
 _SIDES = ("left", "right")
+_LONGEST_PADDED = 2**31 - 1
 _TEXTS = {"A": 0, "B": 1}
 
 
@@ -70,18 +71,13 @@ def recipe_for(spec: Spec, options: Options, paired: bool) -> Recipe:
 
 
 def _check_choices(options: Options) -> None:
-    _check_choice("tensors", options.tensors, ("np", "torch", "list"))
-    _check_choice("truncation_side", options.truncation_side, _SIDES)
-    _check_choice("padding_side", options.padding_side, _SIDES)
+    check_choice(options.tensors, "tensors", ("np", "torch", "list"))
+    check_choice(options.truncation_side, "truncation_side", _SIDES)
+    check_choice(options.padding_side, "padding_side", _SIDES)
     if options.truncation is not None:
-        _check_choice("truncation", options.truncation, (*Strategy.__members__, False))
+        check_choice(options.truncation, "truncation", (*Strategy.__members__, False))
     if options.padding is not None:
-        _check_choice("padding", options.padding, ("longest", "max_length", False))
-
-
-def _check_choice(name: str, value: object, choices: Collection[object]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        check_choice(options.padding, "padding", ("longest", "max_length", False))
 
 
 def _max_length(options: Options, purpose: str) -> int:
@@ -105,12 +101,13 @@ def _padding(options: Options) -> Padding | None:
     length = None
     if options.padding == "max_length":
         length = options.padded_length or _max_length(options, 'padding="max_length"')
-    return Padding(
-        length,
-        1 if multiple is None else checked_count(multiple, "pad_to_multiple_of", lowest=1),
-        options.padding_side == "left",
-        None if id is None else checked_count(id, "pad_id", lowest=-(2**31)),
-    )
+    multiple = 1 if multiple is None else checked_count(multiple, "pad_to_multiple_of", lowest=1)
+    for name, value in (("max_length", length), ("pad_to_multiple_of", multiple)):
+        if value and value > _LONGEST_PADDED:
+            raise InputError(f"{name} would pad rows to more than {_LONGEST_PADDED:,} tokens")
+    if id is not None and not -(2**31) <= checked_integer(id, "pad_id") < 2**32:
+        raise InputError(f"pad_id must fit in 32 bits, and {id} does not")
+    return Padding(length, multiple, options.padding_side == "left", id if id is None else int(id))
 
 
 def _numbers_of(slot: Slot) -> tuple[int, int, int]:
