@@ -93,6 +93,23 @@ private:
     __m256i high_;
 };
 
+class Eight {
+public:
+    TOKENLOOM_INLINE explicit Eight(u32 each) : lanes_(_mm256_set1_epi32(int(each))) {}
+    TOKENLOOM_INLINE explicit Eight(const u32* numbers) : lanes_(load32(numbers)) {}
+
+    TOKENLOOM_INLINE Eight operator+(Eight other) const {
+        other.lanes_ = _mm256_add_epi32(lanes_, other.lanes_);
+        return other;
+    }
+    TOKENLOOM_INLINE void store(u32* out) const {
+        _mm256_storeu_si256(reinterpret_cast<__m256i*>(out), lanes_);
+    }
+
+private:
+    __m256i lanes_;
+};
+
 template <u32 kCount>
 TOKENLOOM_INLINE u32 minimum(const u32* values) {
     __m256i eight = load32(values);

@@ -65,6 +65,27 @@ private:
     uint8x16x4_t bytes_;
 };
 
+class Eight {
+public:
+    TOKENLOOM_INLINE explicit Eight(u32 each) : low_(vdupq_n_u32(each)), high_(low_) {}
+    TOKENLOOM_INLINE explicit Eight(const u32* numbers)
+        : low_(vld1q_u32(numbers)), high_(vld1q_u32(numbers + 4)) {}
+
+    TOKENLOOM_INLINE Eight operator+(Eight other) const {
+        other.low_ = vaddq_u32(low_, other.low_);
+        other.high_ = vaddq_u32(high_, other.high_);
+        return other;
+    }
+    TOKENLOOM_INLINE void store(u32* out) const {
+        vst1q_u32(out, low_);
+        vst1q_u32(out + 4, high_);
+    }
+
+private:
+    uint32x4_t low_;
+    uint32x4_t high_;
+};
+
 template <u32 kCount>
 TOKENLOOM_INLINE u32 minimum(const u32* values) {
     uint32x4_t four = vld1q_u32(values);

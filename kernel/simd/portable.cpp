@@ -62,6 +62,24 @@ private:
     u8 bytes_[64];
 };
 
+class Eight {
+public:
+    TOKENLOOM_INLINE explicit Eight(u32 each) { lanes_.fill(each); }
+    TOKENLOOM_INLINE explicit Eight(const u32* numbers) : lanes_(load<Lanes>(numbers)) {}
+
+    TOKENLOOM_INLINE Eight operator+(Eight other) const {
+        for (size_t lane = 0; lane < lanes_.size(); ++lane) {
+            other.lanes_[lane] += lanes_[lane];
+        }
+        return other;
+    }
+    TOKENLOOM_INLINE void store(u32* out) const { tokenloom::store(out, lanes_); }
+
+private:
+    using Lanes = std::array<u32, 8>;
+    Lanes lanes_;
+};
+
 template <u32 kCount>
 TOKENLOOM_INLINE u32 minimum(const u32* values) {
     u32 least = values[0];

@@ -2,6 +2,7 @@
 //
 //   kName            the tier's name
 //   Block            64 bytes. Its questions are answered by a mask with a bit for each byte.
+//   Eight            eight unsigned 32-bit numbers, which can be added and stored
 //   minimum<N>(at)   the least of N unsigned 32-bit numbers, N a multiple of 16
 
 // clang-format off

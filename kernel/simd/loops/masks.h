@@ -40,16 +40,15 @@ TOKENLOOM_INLINE u64 continuations(const Block& bytes) {
     return bytes.bit<7>() & ~bytes.bit<6>();
 }
 
-// Appends `base` plus the position of each bit. It writes 16 at a time, whatever there are, since
-// a loop that stopped at the right one would be mispredicted in every block.
+// Appends `base` plus the position of each bit. For each byte of the mask it writes eight,
+// whatever there are, since a loop that stopped at the right one would be mispredicted.
 TOKENLOOM_INLINE u32* list_bits(u64 mask, u32 base, u32* out) {
-    u32* const end = out + std::popcount(mask);
-    do {
-        for (int index = 0; index < 16; ++index) {
-            out[index] = base + u32(std::countr_zero(mask));
-            mask &= mask - 1;
-        }
-        out += 16;
-    } while (mask);
-    return end;
+    Eight bases(base);
+    for (u32 shift = 0; shift < kBlock; shift += 8) {
+        const u8 bits = u8(mask >> shift);
+        (bases + Eight(kBitPositions[bits].data())).store(out);
+        bases = bases + Eight(8);
+        out += std::popcount(bits);
+    }
+    return out;
 }

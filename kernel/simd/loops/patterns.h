@@ -84,8 +84,9 @@ TOKENLOOM_INLINE Reading with_suffixes(const Masks& is, Reading reading) {
 TOKENLOOM_INLINE Reading threes(const Masks& is) {
     const u64 digits = is.number;
     const u64 three_more = digits & digits >> 1 & digits >> 2 & digits >> 3;
-    u64 starts = 0;
-    for (u64 group = run_starts(digits); group; group = (group & three_more) << 3) {
+    u64 group = (run_starts(digits) & three_more) << 3;
+    u64 starts = run_starts(digits) | group;
+    while ((group = (group & three_more) << 3)) {
         starts |= group;
     }
     return {starts, digits & is.inner};
@@ -130,7 +131,8 @@ TOKENLOOM_INLINE Reading read_cl100k(const Masks& is, Reading numbers) {
 TOKENLOOM_INLINE Reading read_cased(const Masks& is, Reading numbers) {
     const u64 small = is.letter & ~is.upper;
     const u64 past_lower = is.upper & after(fill(is.lower, small));
-    const u64 last_capitals = unless_followed_by(is.upper & after(small), is.upper, small);
+    const u64 past_caseless = is.upper & after(small) & ~past_lower;
+    const u64 last_capitals = unless_followed_by(past_caseless, is.upper, small);
     const u64 starts = common_starts(is, is.newline | is.slash) | past_lower | last_capitals;
     const u64 hard = is.hard & ~(is.letter & after(is.letter));
     return {starts | numbers.starts, hard | numbers.hard};
