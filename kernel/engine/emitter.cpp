@@ -6,24 +6,17 @@ namespace {
 constexpr size_t kLanes = 4;
 
 // All four are stored, however many count. The next word overwrites the rest.
-TOKENLOOM_INLINE void store_ids(const u32* lanes, u32* out) {
-    u32 ids[kLanes];
-    std::memcpy(ids, lanes, sizeof ids);
-    for (u32& id : ids) {
-        id = Value::id_in(id);
+TOKENLOOM_INLINE void store_lanes(const u32* lanes, u32 mask, u32* out) {
+    u32 kept[kLanes];
+    std::memcpy(kept, lanes, sizeof kept);
+    for (u32& lane : kept) {
+        lane &= mask;
     }
-    std::memcpy(out, ids, sizeof ids);
+    std::memcpy(out, kept, sizeof kept);
 }
 
 TOKENLOOM_INLINE Offset offset_of(const u32* origins, u32 first, u32 last) {
     return {i32(origins[first]), i32(origins[last] + 1)};
-}
-
-// Moves `at` past the token of this lane. One of no bytes lies on the next character.
-TOKENLOOM_INLINE Offset next_offset(const u32* origins, u32 lane, u32& at) {
-    const u32 first = at;
-    at += Value::size_in(lane);
-    return offset_of(origins, first, at - (at > first));
 }
 
 }  // namespace
@@ -36,71 +29,76 @@ void Emitter::count_words(std::span<const Value> values) {
     out_->count += count;
 }
 
+// With `kPlaced`, the ids keep their sizes, and each gets the index of its word, for `place_tokens`.
+template <bool kPlaced>
 void Emitter::write_ids(std::span<const Value> values) {
+    constexpr u32 kMask = kPlaced ? ~u32(0) : kNoId;
     Buffer<u32>& ids = out_->ids;
-    u32* out = ids.room(kLanes * values.size());
-    for (const Value& value : values) {
+    Buffer<i32>& words = out_->words;
+    size_t end = ids.size();
+    u32* out = ids.room(kLanes * values.size()) - end;
+    i32* indices = kPlaced ? words.room(kLanes * values.size()) - end : nullptr;
+    for (size_t index = 0; index < values.size(); ++index) {
+        const Value& value = values[index];
         if (value.kind() <= kLanes) [[likely]] {
-            store_ids(value.lanes, out);
-            out += value.kind();
+            const u32 count = value.kind();
+            store_lanes(value.lanes, kMask, out + end);
+            if constexpr (kPlaced) {
+                std::fill_n(indices + end, kLanes, i32(index));
+            }
+            end += count;
             continue;
         }
-        ids.end_at(out);
         const u32 count = value.spill_count();
-        out = ids.room(count + kLanes * values.size());
+        const size_t room = count + kLanes * (values.size() - index);
+        const bool has_spans = value.kind() == Value::kSpilledWithSpans;
+        const u32 mask = has_spans ? kNoId : kMask;
         const u32* const lanes = cache_.spilled(value);
-        for (u32 index = 0; index < count; index += 2 * kLanes) {
-            store_ids(lanes + index, out + index);
-            store_ids(lanes + index + kLanes, out + index + kLanes);
+        ids.truncate(end);
+        out = ids.room(room) - end;
+        for (u32 lane = 0; lane < count; lane += 2 * kLanes) {
+            store_lanes(lanes + lane, mask, out + end + lane);
+            store_lanes(lanes + lane + kLanes, mask, out + end + lane + kLanes);
         }
-        out += count;
+        if constexpr (kPlaced) {
+            words.truncate(end);
+            indices = words.room(room) - end;
+            std::fill_n(indices + end, count, i32(index));
+            if (has_spans) {
+                with_spans_.push_back({index, end});
+            }
+        }
+        end += count;
     }
-    ids.end_at(out);
-    out_->count = ids.size();
+    ids.truncate(out_->count = end);
 }
 
-void Emitter::write_spilled_offsets(const Value& value, const Place& place) {
-    const u32 count = value.spill_count();
-    const u32* const lanes = cache_.spilled(value);
-    const u32* const spans = lanes + count;
+// Tokens lie one after another from the start of their word. One of no bytes lies on the next
+// character.
+void Emitter::place_tokens(size_t first, const Place* places) {
+    const size_t count = out_->count - first;
+    u32* const ids = out_->ids.data() + first;
+    i32* const words = out_->words.data() + first;
     Offset* const offsets = out_->offsets.extend(count);
-    for (u32 index = 0, at = 0; index < count; ++index) {
-        offsets[index] =
-            value.kind() == Value::kSpilled
-                ? next_offset(place.origins, lanes[index], at)
-                : offset_of(place.origins, spans[2 * size_t(index)], spans[2 * size_t(index) + 1]);
+    out_->words.truncate(out_->count);
+    u32 at = 0;
+    i32 last_index = -1;
+    for (size_t token = 0; token < count; ++token) {
+        const u32 lane = ids[token];
+        const i32 index = words[token];
+        const Place place = places[index];
+        const u32 begin = choose(index == last_index, at, 0u);
+        last_index = index;
+        at = begin + Value::size_in(lane);
+        offsets[token] = offset_of(place.origins, begin, at - (at > begin));
+        ids[token] = Value::id_in(lane);
+        words[token] = place.word;
     }
-    std::fill_n(out_->words.extend(count), count, place.word);
 }
 
-void Emitter::write_offsets(std::span<const Value> values, const Place* places) {
-    const size_t first = out_->count;
-    write_ids(values);
-    Offset* offsets = out_->offsets.room(out_->count - first);
-    i32* words = out_->words.room(out_->count - first);
-    for (const Value& value : values) {
-        const Place place = *places++;
-        const u32 count = value.kind();
-        if (count > kLanes) [[unlikely]] {
-            out_->offsets.end_at(offsets);
-            out_->words.end_at(words);
-            write_spilled_offsets(value, place);
-            offsets = out_->offsets.end();
-            words = out_->words.end();
-            continue;
-        }
-        for (u32 lane = 0, at = 0; lane < kLanes; ++lane) {
-            offsets[lane] = next_offset(place.origins, value.lanes[lane], at);
-            words[lane] = place.word;
-        }
-        offsets += count;
-        words += count;
-    }
-    out_->offsets.end_at(offsets);
-    out_->words.end_at(words);
-
+void Emitter::trim(size_t first) {
     const Trimming& trimming = program_.trimming;
-    for (size_t index = first; trimming.is_active() && index < out_->count; ++index) {
+    for (size_t index = first; index < out_->count; ++index) {
         Offset& offset = out_->offsets[index];
         Trimming::Spaces spaces = trimming.spaces_of(out_->ids[index]);
         if (trimming.reads_text()) [[unlikely]] {
@@ -113,12 +111,30 @@ void Emitter::write_offsets(std::span<const Value> values, const Place* places) 
     }
 }
 
+void Emitter::write_offsets(std::span<const Value> values, const Place* places) {
+    const size_t first = out_->count;
+    with_spans_.clear();
+    write_ids<true>(values);
+    place_tokens(first, places);
+    for (const auto [index, token] : with_spans_) {
+        const u32 count = values[index].spill_count();
+        const u32* spans = cache_.spilled(values[index]) + count;
+        for (Offset& offset : std::span(&out_->offsets[token], count)) {
+            offset = offset_of(places[index].origins, spans[0], spans[1]);
+            spans += 2;
+        }
+    }
+    if (program_.trimming.is_active()) {
+        trim(first);
+    }
+}
+
 void Emitter::words(std::span<const Value> values, const Place* places) {
     switch (detail_) {
         case Detail::kCount:
             return count_words(values);
         case Detail::kIds:
-            return write_ids(values);
+            return write_ids<false>(values);
         case Detail::kOffsets:
             return write_offsets(values, places);
     }

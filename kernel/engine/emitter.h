@@ -34,10 +34,18 @@ public:
 private:
     static constexpr size_t kNone = ~size_t(0);
 
+    // A word whose tokens have their spans spelled out, and the first of those tokens.
+    struct WithSpans {
+        size_t index;
+        size_t token;
+    };
+
     void count_words(std::span<const Value> values);
+    template <bool kPlaced>
     void write_ids(std::span<const Value> values);
+    void place_tokens(size_t first, const Place* places);
+    void trim(size_t first);
     void write_offsets(std::span<const Value> values, const Place* places);
-    void write_spilled_offsets(const Value& value, const Place& place);
     void write_one(u32 id, Offset offset, i32 word);
 
     const Program& program_;
@@ -45,6 +53,7 @@ private:
     Detail detail_ = Detail::kIds;
     Output* out_ = nullptr;
     Text text_;
+    Buffer<WithSpans> with_spans_;
     size_t first_token_ = kNone;  // Of the current row's own text.
 };
 

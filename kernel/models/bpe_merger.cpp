@@ -24,9 +24,9 @@ void BpeMerger::enlist_spelled(Group<Short>& group, u32 index) {
     Short& word = *group.words.extend(1);
     auto& label = *group.labels.extend(1);
     label.index = index;
-    word.size = u32(long_.symbols.size());
+    word.size = u32(symbols_.size());
     word.is_ranked = false;
-    std::memcpy(word.symbols + 1, long_.symbols.data(), Short::kCapacity * sizeof(u32));
+    std::memcpy(word.symbols + 1, symbols_.data(), Short::kCapacity * sizeof(u32));
     std::memcpy(label.begins + 1, begins_.data(), (Short::kCapacity + 1) * sizeof(u32));
 }
 
@@ -61,10 +61,58 @@ void BpeMerger::merge(Group<Short>& group, Encoded& out) {
     group.labels.clear();
 }
 
-void BpeMerger::merge_alone(u32 index, Dropout dropout, Encoded& out) {
+// Appends the tokens of the symbols from `first` to `end`, merged on their own.
+void BpeMerger::merge_part(u32 first, u32 end, Dropout dropout, Buffer<Token>& tokens) {
+    long_.symbols.clear();
+    long_.symbols.append(&symbols_[first], end - first);
     tier().merge_long(table_, long_, dropout);
-    for (u32 at = 0; at < long_.symbols.size(); at = long_.next[at]) {
-        out.tokens.push_back({long_.symbols[at], begins_[at], begins_[long_.next[at]]});
+    for (u32 at = 0; at < end - first; at = long_.next[at]) {
+        checkpoint_at(tokens.size());
+        tokens.push_back({long_.symbols[at], first + at, first + long_.next[at]});
+    }
+}
+
+// Tokens are those of a word exactly if every two neighbours, merged on their own, stay those two.
+// That holds within a window. So each window starts with a token of the one before, and if it
+// gives that token again, their tokens fit together. Returns whether that happened every time.
+bool BpeMerger::merge_in_windows(u32 window, Dropout dropout, Buffer<Token>& tokens) {
+    const u32 size = u32(symbols_.size());
+    const size_t before = tokens.size();
+    for (Token overlap{};;) {
+        const u32 end = overlap.begin + std::min(window, size - overlap.begin);
+        const size_t first = tokens.size();
+        merge_part(overlap.begin, end, dropout, tokens);
+        if (first > before && tokens[first].end != overlap.end) {
+            break;
+        }
+        if (end == size) {
+            return true;
+        }
+        // The last tokens are the likeliest to change with what follows.
+        size_t last = tokens.size() - 1;
+        while (last > first && tokens[last].end > end - window / 8) {
+            --last;
+        }
+        if (last == first) {
+            break;
+        }
+        overlap = tokens[last];
+        tokens.truncate(last);
+        checkpoint();
+    }
+    tokens.truncate(before);
+    return false;
+}
+
+// Small windows keep the work within the CPU's cache.
+void BpeMerger::merge_alone(u32 index, Dropout dropout, Encoded& out) {
+    const size_t first = out.tokens.size();
+    size_t window = dropout.probability > 0 ? kLongestText : kFirstWindow;
+    while (!merge_in_windows(u32(std::min(window, kLongestText)), dropout, out.tokens)) {
+        window *= 16;
+    }
+    for (Token& token : std::span(out.tokens.begin() + first, out.tokens.end())) {
+        token = {token.id, begins_[token.begin], begins_[token.end]};
     }
     out.close(index);
     if (last_merges) {
@@ -78,12 +126,12 @@ void BpeMerger::add(const Word& word, u32 index, double dropout, Encoded& out) {
         if (most > kLongestText) {
             throw BadInput("a single word is longer than 2 GB");
         }
-        u32* const symbols = long_.symbols.reset(most);
+        u32* const symbols = symbols_.reset(most);
         u32* const begins = begins_.reset(most + 1);
         const u32 size = head_start_ && dropout == 0
                              ? head_start_->spell(word.text, symbols, begins)
                              : alphabet_.spell(word.text, symbols, begins);
-        long_.symbols.truncate(size);
+        symbols_.truncate(size);
         if (size > WideWord::kCapacity || dropout > 0) {
             merge_alone(index, {dropout, word.seed}, out);
         } else if (size > NarrowWord::kCapacity) {

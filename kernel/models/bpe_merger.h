@@ -19,6 +19,8 @@ public:
     u32* last_merges = nullptr;
 
 private:
+    static constexpr u32 kFirstWindow = 256;
+
     template <class Short>
     struct Group {
         static constexpr u32 kSize = 4096 / Short::kCapacity;
@@ -37,6 +39,8 @@ private:
     void enlist_spelled(Group<Short>& group, u32 index);
     template <class Short>
     void merge(Group<Short>& group, Encoded& out);
+    void merge_part(u32 first, u32 end, Dropout dropout, Buffer<Token>& tokens);
+    bool merge_in_windows(u32 window, Dropout dropout, Buffer<Token>& tokens);
     void merge_alone(u32 index, Dropout dropout, Encoded& out);
 
     const BpeAlphabet& alphabet_;
@@ -46,6 +50,7 @@ private:
     Group<WideWord> wide_;
     MergeScratch scratch_;
     LongWord long_;
+    Buffer<u32> symbols_;
     Buffer<u32> begins_;
 };
 
