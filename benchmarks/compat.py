@@ -10,6 +10,7 @@ loaded tokenizer. Both sides must give the same ids.
 import argparse
 import hashlib
 import importlib
+import itertools
 import os
 import shutil
 import sys
@@ -18,9 +19,9 @@ from functools import partial
 
 from benchmarks.harness import Job, best_of, markdown_table, timed
 from benchmarks.inputs import data_file, read_documents, sample_file, work_folder
-from benchmarks.jobs import values_of
+from benchmarks.jobs import make_parser, values_of
 
-HEADER = ["Case", "Model", "Original, ms", "Stand-in, ms", "Times"]
+HEADER = ["Case", "Model", "Corpus", "Original, ms", "Stand-in, ms", "Times"]
 BATCH_SIZE = 256
 MAX_LENGTH = 512
 SHORT_STRINGS = 10_000
@@ -92,9 +93,9 @@ CASES = {
 }
 
 
-def compare(case: str, model: str, given: argparse.Namespace) -> list[object]:
+def compare(case: str, model: str, corpus: str, given: argparse.Namespace) -> list[object]:
     title, measure, _ = CASES[case]
-    arguments = {"model": model, "sample": str(sample_file("english", given.megabytes))}
+    arguments = {"model": model, "sample": str(sample_file(corpus, given.megabytes))}
     jobs = {
         name: Job(measure, {**arguments, "ours": name == "stand-in"})
         for name in ("original", "stand-in")
@@ -103,21 +104,16 @@ def compare(case: str, model: str, given: argparse.Namespace) -> list[object]:
     if original["ids"] != ours["ids"]:
         sys.exit(f"{case}, {model}: the ids differ")
     before, after = original["seconds"], ours["seconds"]
-    return [title, model, before * 1000, after * 1000, before / after]
+    return [title, model, corpus, before * 1000, after * 1000, before / after]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        prog="python -m benchmarks.compat",
-        description=__doc__,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
-    add = parser.add_argument
-    add("--cases", nargs="+", choices=CASES, default=list(CASES))
-    add("--repeats", type=int, default=3, help="keep the best of so many runs (3)")
-    add("--megabytes", type=float, default=8, help="how much text to take (8)")
+    models = list(dict.fromkeys(model for _, _, models in CASES.values() for model in models))
+    parser = make_parser("compat", __doc__, models, models, megabytes=8)
+    parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     given = parser.parse_args()
-    rows = [compare(case, model, given) for case in given.cases for model in CASES[case][2]]
+    cases = itertools.product(given.cases, given.models, given.corpora)
+    rows = [compare(*case, given) for case in cases if case[1] in CASES[case[0]][2]]
     print(markdown_table(HEADER, rows))
 
 

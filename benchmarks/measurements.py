@@ -83,18 +83,19 @@ def one_core(library, model, sample, suites):
         yield _result("decode", seconds, size_of(texts), size_of(texts))
 
 
-def offsets(library, model, sample):
+def offsets(library, model, sample, baseline=False):
     loaded, _ = _load(library, model)
-    return _pass("offsets", loaded.offsets, loaded.count_with_offsets, read_documents(sample))
+    call = loaded.batch if baseline else loaded.offsets
+    return _pass("offsets", call, loaded.count_with_offsets, read_documents(sample))
 
 
-def many_documents(library, model, sample):
-    loaded, _ = _load(library, model, threads=2)
+def many_documents(library, model, sample, baseline=False):
+    loaded, _ = _load(library, model, threads=1 if baseline else 2)
     return _pass("threads", loaded.batch, loaded.count, read_documents(sample))
 
 
-def one_document(library, model, sample, as_batch):
-    loaded, _ = _load(library, model, threads=2)
+def one_document(library, model, sample, as_batch, baseline=False):
+    loaded, _ = _load(library, model, threads=1 if baseline else 2)
     text = "\n".join(read_documents(sample))
     if as_batch:
         return _pass("document", loaded.batch, loaded.count, [text])

@@ -15,9 +15,10 @@ from functools import partial
 from typing import NamedTuple
 
 from benchmarks.harness import Job, best_of, markdown_table, timed
-from benchmarks.inputs import CORPORA, MODELS, model_file, read_documents, sample_file
+from benchmarks.inputs import MODELS, model_file, read_documents, sample_file
+from benchmarks.jobs import make_parser, values_of
 
-HEADER = ["Model", "Texts", "Cores", "tokenloom, rows/s", "transformers, rows/s", "Times"]
+HEADER = ["Model", "Corpus", "Texts", "Cores", "tokenloom, rows/s", "transformers, rows/s", "Times"]
 PAD_ID = 0
 
 
@@ -79,40 +80,30 @@ def measure(library, file, sample, shape, rows):
     return {"seconds": total, "rows": count, "digest": digest.hexdigest()}
 
 
-def compare(model: str, shape: str, cores: int, given: argparse.Namespace) -> list[object]:
-    sample = sample_file(given.corpus, given.megabytes)
+def compare(
+    model: str, corpus: str, shape: str, cores: int, given: argparse.Namespace
+) -> list[object]:
+    sample = sample_file(corpus, given.megabytes)
     case = {"file": str(model_file(model)), "sample": str(sample), "shape": shape}
     jobs = {
         library: Job(measure, {**case, "library": library, "rows": given.rows}, cores)
         for library in LIBRARIES
     }
-    outcomes = best_of(jobs, given.repeats)
-    for library, outcome in outcomes.items():
-        if outcome.failure:
-            sys.exit(f"{library}, {model}, {shape}: {outcome.failure}")
-    results = [outcome.values for outcome in outcomes.values()]
+    results = values_of(best_of(jobs, given.repeats), f"{model}, {shape}").values()
     if len({result["digest"] for result in results}) > 1:
         sys.exit(f"{model}, {shape}: the tensors differ")
     speed, peer = (result["rows"] / result["seconds"] for result in results)
-    return [model, shape, cores, speed, peer, speed / peer]
+    return [model, corpus, shape, cores, speed, peer, speed / peer]
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(
-        prog="python -m benchmarks.model_inputs",
-        description=__doc__,
-        formatter_class=argparse.RawDescriptionHelpFormatter,
-    )
+    parser = make_parser("model_inputs", __doc__, MODELS, ["bert", "xlmr", "qwen3"], megabytes=4)
     add = parser.add_argument
-    add("--models", nargs="+", choices=MODELS, default=["bert", "xlmr", "qwen3"])
     add("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
-    add("--corpus", choices=CORPORA, default="english")
     add("--cores", nargs="+", type=int, default=[2])
     add("--rows", type=int, default=64, help="in a batch (64)")
-    add("--repeats", type=int, default=3, help="keep the best of so many runs (3)")
-    add("--megabytes", type=float, default=4, help="the most to take of the corpus (4)")
     given = parser.parse_args()
-    cases = itertools.product(given.models, given.shapes, given.cores)
+    cases = itertools.product(given.models, given.corpora, given.shapes, given.cores)
     print(markdown_table(HEADER, [compare(*case, given) for case in cases]))
 
 

@@ -93,14 +93,25 @@ def _times(ratios: list[float | None]) -> str:
     return f"{geometric_mean(known):.2f}x" if known else ""
 
 
+def _over_baseline(suite: Suite, row: Row) -> float | None:
+    ours, plain = (merit(suite, row[name]) if name in row else 0 for name in (OURS, suite.baseline))
+    return ours / plain if plain else None
+
+
 def _table(suite: Suite, rows: dict[tuple[str, str], Row]) -> str:
     present = {library for row in rows.values() for library in row}
-    libraries = [library for library in (*LIBRARIES, "numpy") if library in present]
+    order = dict.fromkeys((OURS, suite.baseline, *LIBRARIES, "numpy"))
+    libraries = [library for library in order if library in present]
+    ratios = {"Lead": lead} | ({"Over our own": _over_baseline} if suite.baseline else {})
     body = [
-        [*place, *(_shown(row.get(library)) for library in libraries), _times([lead(suite, row)])]
+        [
+            *place,
+            *(_shown(row.get(library)) for library in libraries),
+            *(_times([ratio(suite, row)]) for ratio in ratios.values()),
+        ]
         for place, row in rows.items()
     ]
-    return markdown_table(["Model", "Text", *libraries, "Lead"], body)
+    return markdown_table(["Model", "Text", *libraries, *ratios], body)
 
 
 def _summary(cells: list[Cell]) -> str:

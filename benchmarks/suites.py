@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,6 +16,7 @@ PEERS_UNBROKEN_SHARE = 1 / 10
 DOCUMENT_SHARE = 1 / 2
 CONTENDER_MARGIN = 1.4
 ONE_OF_EACH_FAMILY = ("gpt2", "mistral_v1", "bert", "xlmr")
+ONE_THREAD, IDS_ONLY = f"{OURS}, one thread", f"{OURS}, ids only"
 
 
 class Suite(NamedTuple):
@@ -23,6 +24,8 @@ class Suite(NamedTuple):
     unit: str
     models: Sequence[str] = MODELS
     corpora: Sequence[str] = ("english",)
+    baseline: str | None = None
+    """The name of our own plainer run, which takes its turn beside the others."""
 
     def value(self, cost: float, work: int) -> float:
         if self.is_speed:
@@ -38,11 +41,15 @@ SUITES = {
     "first": Suite("First pass, one core", "MB/s", corpora=CORPORA),
     "warm": Suite("Second pass over the same text, one core", "MB/s", corpora=CORPORA),
     "files": Suite("From files, one core", "MB/s", ("gpt2", "qwen3"), CORPORA),
-    "threads": Suite("Two threads, many documents", "MB/s", ONE_OF_EACH_FAMILY),
-    "document": Suite("Two threads, one document", "MB/s", ONE_OF_EACH_FAMILY),
+    "threads": Suite(
+        "Two threads, many documents", "MB/s", ONE_OF_EACH_FAMILY, baseline=ONE_THREAD
+    ),
+    "document": Suite("Two threads, one document", "MB/s", ONE_OF_EACH_FAMILY, baseline=ONE_THREAD),
     "line": Suite("One line to a list, warm", "µs"),
     "decode": Suite("A list for each document to a string", "MB/s", corpora=("english", "cjk")),
-    "offsets": Suite("First pass with offsets, one core", "MB/s", ONE_OF_EACH_FAMILY),
+    "offsets": Suite(
+        "First pass with offsets, one core", "MB/s", ONE_OF_EACH_FAMILY, baseline=IDS_ONLY
+    ),
     "load": Suite("Load and first encode", "ms"),
     "unbroken": Suite("Unbroken input, one core", "MB/s", ONE_OF_EACH_FAMILY),
     "memory": Suite("Peak memory added by import, load and a first pass", "MB"),
@@ -136,6 +143,9 @@ def _contest(options: Options, suites: list[str], model: str, corpus: str) -> Co
         for variant in variants if kind.requirement else variants[:1]:
             job = _job(library, measure, model, cores, sample=str(sample), **variant)
             entries.append(Entry(library, job, [sample]))
+            if library == OURS and (name := SUITES[suites[0]].baseline):
+                job = replace(job, arguments={**job.arguments, "baseline": True})
+                entries.append(Entry(name, job, [sample]))
     return Contest(suites, model, corpus, entries)
 
 
@@ -227,7 +237,7 @@ class Runner:
 def _is_contender(contest: Contest, key: int, outcomes: Mapping[int, Outcome]) -> bool:
     """Whether a process is ours, or close enough to being the best peer to be run again."""
     library = contest.entries[key].library
-    if library == OURS or contest.suites == ["import"]:
+    if library.startswith(OURS) or contest.suites == ["import"]:
         return True
     peers = [index for index in outcomes if is_peer(contest.entries[index].library)]
     for suite in contest.suites:

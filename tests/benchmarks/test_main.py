@@ -28,6 +28,9 @@ def test_saved_results_give_tables_and_a_chart(tmp_path, capsys):
         Cell("first", "gpt2", "cjk", "tokie", 10.0),
         Cell("load", "bert", "code", "tokenloom", 10.0),
         Cell("load", "bert", "code", "tokie", 30.0),
+        Cell("threads", "bert", "code", "tokenloom", 180.0),
+        Cell("threads", "bert", "code", "tokenloom, one thread", 100.0),
+        Cell("threads", "bert", "code", "tokie", 60.0),
     ]
     report.save(saved, report.describe(Options([], [], None, None, 1, 1, 1, 1, 1)), cells)
     assert main(["--redraw", str(saved), "--chart", str(chart)]) == 0
@@ -35,5 +38,6 @@ def test_saved_results_give_tables_and_a_chart(tmp_path, capsys):
     assert "| gpt2 | code | 200 | cannot load | 100 (count -3) | 2.00x |" in shown
     assert "| First pass, one core | 4.00x | | | | 2.00x |" in shown
     assert "| Load and first encode | | | 3.00x | | 3.00x |" in shown
+    assert "| bert | code | 180 | 100 | 60.0 | 3.00x | 1.80x |" in shown
     labels = [element.text for element in ElementTree.parse(chart).iter() if element.text]
     assert labels[-4:] == ["tokenloom", "126", "tokie", "31.6"]
