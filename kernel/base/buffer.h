@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-#include "base/basics.h"
+#include "base/interrupt.h"
 
 namespace tokenloom {
 
@@ -70,7 +70,18 @@ public:
     }
 
     void push_back(const T& item) { *extend(1) = item; }
-    void append(const T* items, size_t count) { std::copy_n(items, count, extend(count)); }
+    void append(const T* items, size_t count) {
+        T* const out = room(count);
+        in_steps(count, [&](size_t begin, size_t end) {
+            std::copy(items + begin, items + end, out + begin);
+        });
+        size_ += count;
+    }
+    void append(size_t count, const T& item) {
+        T* const out = room(count);
+        in_steps(count, [&](size_t begin, size_t end) { std::fill(out + begin, out + end, item); });
+        size_ += count;
+    }
     void truncate(size_t size) { size_ = size; }
     void clear() { size_ = 0; }
     void shrink_to_fit() { set_capacity(size_); }

@@ -72,4 +72,14 @@ TOKENLOOM_INLINE void in_steps(size_t count, Work work) {
     }
 }
 
+// Calls `visit` for each item of an array, in such steps.
+template <class Items, class Visit>
+TOKENLOOM_INLINE void each_paced(Items&& items, Visit visit) {
+    in_steps(items.size(), [&](size_t begin, size_t end) {
+        for (size_t index = begin; index < end; ++index) {
+            visit(items[index]);
+        }
+    });
+}
+
 }  // namespace tokenloom

@@ -29,7 +29,8 @@ void Emitter::count_words(std::span<const Value> values) {
     out_->count += count;
 }
 
-// With `kPlaced`, the ids keep their sizes, and each gets the index of its word, for `place_tokens`.
+// With `kPlaced`, the ids keep their sizes, and each gets the index of its word, for
+// `place_tokens`.
 template <bool kPlaced>
 void Emitter::write_ids(std::span<const Value> values) {
     constexpr u32 kMask = kPlaced ? ~u32(0) : kNoId;
@@ -57,13 +58,14 @@ void Emitter::write_ids(std::span<const Value> values) {
         ids.truncate(end);
         out = ids.room(room) - end;
         for (u32 lane = 0; lane < count; lane += 2 * kLanes) {
+            checkpoint_at(lane / (2 * kLanes));
             store_lanes(lanes + lane, mask, out + end + lane);
             store_lanes(lanes + lane + kLanes, mask, out + end + lane + kLanes);
         }
         if constexpr (kPlaced) {
             words.truncate(end);
             indices = words.room(room) - end;
-            std::fill_n(indices + end, count, i32(index));
+            words.append(count, i32(index));
             if (has_spans) {
                 with_spans_.push_back({index, end});
             }
@@ -84,6 +86,7 @@ void Emitter::place_tokens(size_t first, const Place* places) {
     u32 at = 0;
     i32 last_index = -1;
     for (size_t token = 0; token < count; ++token) {
+        checkpoint_at(token);
         const u32 lane = ids[token];
         const i32 index = words[token];
         const Place place = places[index];
@@ -99,6 +102,7 @@ void Emitter::place_tokens(size_t first, const Place* places) {
 void Emitter::trim(size_t first) {
     const Trimming& trimming = program_.trimming;
     for (size_t index = first; index < out_->count; ++index) {
+        checkpoint_at(index);
         Offset& offset = out_->offsets[index];
         Trimming::Spaces spaces = trimming.spaces_of(out_->ids[index]);
         if (trimming.reads_text()) [[unlikely]] {
@@ -119,10 +123,10 @@ void Emitter::write_offsets(std::span<const Value> values, const Place* places) 
     for (const auto [index, token] : with_spans_) {
         const u32 count = values[index].spill_count();
         const u32* spans = cache_.spilled(values[index]) + count;
-        for (Offset& offset : std::span(&out_->offsets[token], count)) {
+        each_paced(std::span(&out_->offsets[token], count), [&](Offset& offset) {
             offset = offset_of(places[index].origins, spans[0], spans[1]);
             spans += 2;
-        }
+        });
     }
     if (program_.trimming.is_active()) {
         trim(first);

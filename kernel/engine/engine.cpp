@@ -51,6 +51,11 @@ Output Engine::encode(std::span<const Document> documents, const Request& reques
             workspaces_.lend([&](Workspace& workspace) {
                 Encoder& encoder = *workspace.encoder;
                 while (const std::optional<Task> task = dealer.next(encoder.flow())) {
+                    if (task->number == 0 && task->to.row == documents.size()) {
+                        // Text with no cut is one task, whose ids need not exist twice.
+                        encoder.encode(documents, task->from, task->to, request, result);
+                        break;
+                    }
                     Collector::Share share{*task, collector.spare_output()};
                     share.words =
                         encoder.encode(documents, task->from, task->to, request, share.output);

@@ -66,9 +66,9 @@ void Collector::copy(Share& share, Totals before) {
     }
     const std::shared_lock lock(moving_);
     const auto copy_to = [&](const auto& items, const auto& whole) {
-        if (!items.empty()) {
-            std::copy(items.begin(), items.end(), whole.data() + before.tokens);
-        }
+        in_steps(items.size(), [&](size_t begin, size_t end) {
+            std::copy(&items[begin], items.data() + end, &whole[before.tokens + begin]);
+        });
     };
     copy_to(part.ids, result_.ids);
     copy_to(part.offsets, result_.offsets);

@@ -53,6 +53,7 @@ Value WordCache::pack(std::span<const Token> tokens, std::string_view long_text)
     u32* const out = fits ? value.lanes : lanes;
     bool adjoining = true;
     for (u32 index = 0, end = 0; index < count; end = tokens[index++].end) {
+        checkpoint_at(index);
         const Token& token = tokens[index];
         out[index] = token.id | u32(u8(token.end - token.begin)) << kIdBits;
         adjoining &= (token.begin == end) & (token.end - token.begin < 256);
@@ -62,10 +63,10 @@ Value WordCache::pack(std::span<const Token> tokens, std::string_view long_text)
         return value;
     }
     u32* end = fits ? std::copy_n(value.lanes, count, lanes) : lanes + count;
-    for (const Token& token : adjoining ? tokens.first(0) : tokens) {
+    each_paced(adjoining ? tokens.first(0) : tokens, [&](const Token& token) {
         *end++ = token.begin;
         *end++ = std::max(token.end, token.begin + 1) - 1;
-    }
+    });
     spill_.end_at(end);
     if (spill_.size() > UINT32_MAX) {
         throw BadInput("a single word has too many tokens");

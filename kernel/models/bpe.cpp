@@ -34,9 +34,9 @@ public:
             }
         }
         const Buffer<u32>& ids = model_.ids_;
-        for (Token& token : out.tokens) {
+        each_paced(out.tokens, [&](Token& token) {
             token.id = token.id < ids.size() ? ids[token.id] : token.id;
-        }
+        });
     }
 
 private:
@@ -213,7 +213,9 @@ bool Bpe::cut_word(std::string_view word, bool is_fragment, Buffer<u32>& cuts) c
     u32* end = cuts.reset(word.size() + 1);
     *end++ = 0;
     utf8::Char before = utf8::read(word.data());
+    Pacer pacer;
     for (u32 at = before.size; at < word.size(); at += before.size) {
+        pacer.step();
         const utf8::Char after = utf8::read(&word[at]);
         *end = at;
         end += !joins.has(before.code, u8(word[at - 1]), after.code, u8(word[at]));

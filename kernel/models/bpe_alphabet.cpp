@@ -53,6 +53,7 @@ u32 BpeAlphabet::spell_chars(std::string_view word, u32* symbols, u32* begins) c
     }
     u32 count = 0;
     for (u32 at = 0; at < word.size(); ++count) {
+        checkpoint_at(count);
         const utf8::Char next = utf8::read(&word[at]);
         if (next.code >= kSmall || small_[next.code] == kNoId) [[unlikely]] {
             return spell_anything(word, symbols, begins);

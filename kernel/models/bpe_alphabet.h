@@ -38,6 +38,7 @@ public:
         }
         const u32 size = u32(word.size());
         for (u32 at = 0; at < size; ++at) {
+            checkpoint_at(at);
             symbols[at] = small_[u8(word[at])];
             begins[at] = at;
         }

@@ -51,7 +51,8 @@ u32 HeadStart::spell(std::string_view word, u32* symbols, u32* begins) const {
     }
     const u32 size = u32(word.size());
     u32 count = 0;
-    for (u32 at = 0, before = 0; at < size;) {
+    Pacer pacer;
+    for (u32 at = 0, before = 0; at < size; pacer.step()) {
         const utf8::Char next = utf8::read(&word[at]);
         const u32 end = at + next.size;
         const u32 after = end < size ? tears_[load<u16>(&word[end - 1])] : 0;

@@ -111,9 +111,8 @@ void BpeMerger::merge_alone(u32 index, Dropout dropout, Encoded& out) {
     while (!merge_in_windows(u32(std::min(window, kLongestText)), dropout, out.tokens)) {
         window *= 16;
     }
-    for (Token& token : std::span(out.tokens.begin() + first, out.tokens.end())) {
-        token = {token.id, begins_[token.begin], begins_[token.end]};
-    }
+    each_paced(std::span(out.tokens.begin() + first, out.tokens.end()),
+               [&](Token& token) { token = {token.id, begins_[token.begin], begins_[token.end]}; });
     out.close(index);
     if (last_merges) {
         last_merges[index] = long_.last_merge;

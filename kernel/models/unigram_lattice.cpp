@@ -8,14 +8,17 @@ void Unigram::Lattice::reset(std::span<const Word> words) {
     spelled_.reset(words, model_.trie_);
     const size_t count = spelled_.labels.size();
     u32* const longest = longest_.reset(count);
-    u32* const starts = starts_.reset(count);
-    std::iota(starts, starts + count, 0);
-    model_.trie_.find_longest(model_.trie_.root(), {starts, count}, spelled_.labels.data(),
-                              longest);
+    Best* const best = best_.reset(count);
     const u32 stranger = stranger_;
-    std::transform(longest, longest + count, longest,
-                   [=](u32 id) { return std::min(id, stranger); });
-    std::fill_n(best_.reset(count), count, Best{-HUGE_VAL, stranger, 1});
+    in_steps(count, [&](size_t begin, size_t end) {
+        u32* const starts = starts_.reset(end - begin);
+        std::iota(starts, starts + (end - begin), u32(begin));
+        model_.trie_.find_longest(model_.trie_.root(), {starts, end - begin},
+                                  spelled_.labels.data(), longest);
+        std::transform(longest + begin, longest + end, longest + begin,
+                       [=](u32 id) { return std::min(id, stranger); });
+        std::fill(best + begin, best + end, Best{-HUGE_VAL, stranger, 1});
+    });
 }
 
 void Unigram::Lattice::trace_back(size_t word, std::string_view text, Buffer<Token>& tokens) const {
@@ -24,12 +27,13 @@ void Unigram::Lattice::trace_back(size_t word, std::string_view text, Buffer<Tok
     const u32 begin = begin_of(word);
     Token* const first = tokens.room(text.size());
     Token* token = first;
-    for (u32 at = end_of(word); at > begin;) {
+    Pacer pacer;
+    for (u32 at = end_of(word); at > begin; pacer.step()) {
         const u32 stop = positions[at];
         const u32 id = best[at].id;
         at -= best[at].chars;
         if (is_unknown(id)) [[unlikely]] {
-            while (at > begin && is_unknown(best[at].id)) {
+            for (; at > begin && is_unknown(best[at].id); pacer.step()) {
                 at -= best[at].chars;
             }
             token = add_unknown(text, positions[at], stop, token);
@@ -37,7 +41,9 @@ void Unigram::Lattice::trace_back(size_t word, std::string_view text, Buffer<Tok
             *token++ = {id, positions[at], stop};
         }
     }
-    std::reverse(first, token);
+    for (Token *left = first, *right = token; right - left > 1; pacer.step()) {
+        std::swap(*left++, *--right);
+    }
     tokens.end_at(token);
 }
 

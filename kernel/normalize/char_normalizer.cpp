@@ -74,7 +74,7 @@ u8 CharNormalizer::learn(char32_t code) const {
 
 // `traits` are those of the character that ends at `at`.
 TOKENLOOM_INLINE u32 CharNormalizer::segment_end(const Text& text, u32 at, u8 traits) const {
-    while (at < text.size) {
+    for (Pacer pacer; at < text.size; pacer.step()) {
         const utf8::Char next = text.char_at(at);
         const u8 next_traits = traits_of(next.code);
         if (!(traits & kJoinsNext) && !(next_traits & kJoinsPrevious)) {
@@ -98,16 +98,20 @@ void CharNormalizer::add_segment(const Text& text, u32 begin, u32 end, std::arra
                                  TextBuilder& out) const {
     auto& [segment, spare] = work;
     segment.clear();
+    // Growing later would be one long copy, deaf to Ctrl-C.
+    segment.reserve(end - begin);
+    spare.reserve(end - begin);
     for (u32 at = begin; at < end; at += text.char_at(at).size) {
+        checkpoint_at(segment.size());
         segment.push_back({text.char_at(at).code, at});
     }
     for (const auto& rule : rules_) {
         apply(*rule, segment, spare);
     }
-    for (const Traced next : segment) {
+    each_paced(segment, [&](Traced next) {
         char bytes[4] = {};
         std::memcpy(out.insert(utf8::write(next.code, bytes), next.source), bytes, sizeof bytes);
-    }
+    });
 }
 
 void CharNormalizer::run(const Text& text, StageScratch& scratch, WordSink& next) const {

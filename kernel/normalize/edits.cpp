@@ -50,10 +50,13 @@ bool Prepend::independent(char32_t, char32_t after) const {
 void Strip::run(const Text& text, StageScratch&, WordSink& next) const {
     u32 begin = 0;
     u32 end = text.size;
+    Pacer pacer;
     while (left_ && !text.continued && begin < end && is_white_space(text.char_at(begin).code)) {
+        pacer.step();
         begin += text.char_at(begin).size;
     }
     while (right_ && begin < end && is_white_space(text.char_before(end).code)) {
+        pacer.step();
         end -= text.char_before(end).size;
     }
     if (begin < end) {

@@ -65,8 +65,13 @@ void NormalForm::decompose(char32_t code, Segment& out) const {
 }
 
 void NormalForm::reorder(std::span<Traced> chars) const {
-    const auto is_starter = [&](Traced next) { return classes_[next.code] == 0; };
-    const auto by_class = [&](Traced a, Traced b) { return classes_[a.code] < classes_[b.code]; };
+    Pacer pacer;
+    const auto class_of = [&](Traced next) {
+        pacer.step();
+        return classes_[next.code];
+    };
+    const auto is_starter = [&](Traced next) { return class_of(next) == 0; };
+    const auto by_class = [&](Traced a, Traced b) { return class_of(a) < class_of(b); };
     for (auto begin = chars.begin(); begin != chars.end();) {
         const auto end = std::find_if(begin, chars.end(), is_starter);
         if (!std::is_sorted(begin, end, by_class)) {
@@ -90,7 +95,7 @@ char32_t NormalForm::composition(char32_t first, char32_t second) const {
 size_t NormalForm::compose(std::span<Traced> chars) const {
     Traced* starter = nullptr;
     size_t kept = 0;
-    for (const Traced next : chars) {
+    each_paced(chars, [&](Traced next) {
         const u8 next_class = classes_[next.code];
         const bool reaches =
             starter && (starter == &chars[kept - 1] || classes_[chars[kept - 1].code] < next_class);
@@ -101,26 +106,23 @@ size_t NormalForm::compose(std::span<Traced> chars) const {
             starter = next_class == 0 ? &chars[kept] : starter;
             chars[kept++] = next;
         }
-    }
+    });
     return kept;
 }
 
 void NormalForm::apply(const Segment& in, Segment& out) const {
     const size_t first = out.size();
-    for (const Traced next : in) {
-        checkpoint_at(out.size());
-        decompose(next.code, out);
-    }
+    each_paced(in, [&](Traced next) { decompose(next.code, out); });
     reorder(std::span(out).subspan(first));
     if (!seconds_.empty()) {
         out.resize(first + compose(std::span(out).subspan(first)));
     }
     size_t used = 0;
-    for (Traced& next : std::span(out).subspan(first)) {
+    each_paced(std::span(out).subspan(first), [&](Traced& next) {
         const u32 count = next.source;
         next.source = in[count > 0 || used == 0 ? used : used - 1].source;
         used += count;
-    }
+    });
 }
 
 u8 NormalForm::joining(char32_t code) const {

@@ -1,5 +1,6 @@
 #include "normalize/simple_rules.h"
 
+#include "base/interrupt.h"
 #include "vocabulary/spelling.h"
 
 namespace tokenloom {
@@ -23,7 +24,7 @@ std::span<const u32> CharMapping::operator[](char32_t code) const {
 }
 
 void MappingRule::apply(const Segment& in, Segment& out) const {
-    for (const Traced next : in) {
+    each_paced(in, [&](Traced next) {
         const std::span<const u32> mapped = mapping_[next.code];
         if (mapped.empty()) {
             out.push_back(next);
@@ -31,11 +32,11 @@ void MappingRule::apply(const Segment& in, Segment& out) const {
         for (const u32 code : mapped) {
             out.push_back({code, next.source});
         }
-    }
+    });
 }
 
 void ActionRule::apply(const Segment& in, Segment& out) const {
-    for (const Traced next : in) {
+    each_paced(in, [&](Traced next) {
         const Traced space{' ', next.source};
         switch (actions_[next.code]) {
             case kDelete:
@@ -49,16 +50,16 @@ void ActionRule::apply(const Segment& in, Segment& out) const {
             default:
                 out.push_back(next);
         }
-    }
+    });
 }
 
 void PrintableRule::apply(const Segment& in, Segment& out) const {
-    for (const Traced next : in) {
+    each_paced(in, [&](Traced next) {
         char bytes[4];
         for (const char byte : std::span(bytes, utf8::write(next.code, bytes))) {
             out.push_back({printable(u8(byte)), next.source});
         }
-    }
+    });
 }
 
 }  // namespace tokenloom

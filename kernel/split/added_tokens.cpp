@@ -7,7 +7,7 @@ namespace tokenloom {
 namespace {
 
 u32 back_over_spaces(const Text& text, u32 at, u32 floor) {
-    while (at > floor && is_white_space(text.char_before(at).code)) {
+    for (Pacer pacer; at > floor && is_white_space(text.char_before(at).code); pacer.step()) {
         at -= text.char_before(at).size;
     }
     return std::max(at, floor);
@@ -31,7 +31,7 @@ u32 past_prefix(const Text& text, u32 at, u32 end) {
 }  // namespace
 
 u32 past_spaces(const Text& text, u32 at) {
-    while (at < text.size && is_white_space(text.char_at(at).code)) {
+    for (Pacer pacer; at < text.size && is_white_space(text.char_at(at).code); pacer.step()) {
         at += text.char_at(at).size;
     }
     return at;

@@ -8,14 +8,10 @@ namespace {
 
 template <class Unit, class Transcode>
 void transcode(const void* data, size_t begin, size_t end, Transcode routine, Buffer<char>& out) {
-    constexpr size_t kStep = 1 << 20;  // Keeps the room for the worst case small.
-    for (size_t at = begin; at < end; at += kStep) {
-        if (at > begin) {
-            checkpoint();
-        }
-        const size_t count = std::min(kStep, end - at);
-        out.end_at(routine(static_cast<const Unit*>(data) + at, count, out.room(4 * count)));
-    }
+    in_steps(end - begin, [&](size_t first, size_t last) {
+        const Unit* const units = static_cast<const Unit*>(data) + begin + first;
+        out.end_at(routine(units, last - first, out.room(4 * (last - first))));
+    });
 }
 
 }  // namespace
@@ -24,7 +20,12 @@ size_t Document::count_chars(size_t begin, size_t end) const {
     if (units != Units::kUtf8) {
         return end - begin;
     }
-    return utf8::count_chars({static_cast<const char*>(data) + begin, end - begin});
+    const char* const bytes = static_cast<const char*>(data) + begin;
+    size_t count = 0;
+    in_steps(end - begin, [&](size_t first, size_t last) {
+        count += utf8::count_chars({bytes + first, last - first});
+    });
+    return count;
 }
 
 size_t Document::append_to(Buffer<char>& out, size_t begin, size_t end) const {
@@ -71,6 +72,7 @@ void number_chars(std::string_view text, u32 first, u32* origins) {
     constexpr size_t kStep = 16;
     u32 last = first - 1;
     for (size_t at = 0; at < text.size(); at += kStep) {
+        checkpoint_at(at / kStep);
         const char* bytes = text.data() + at;
         u32* out = origins + at;
         if ((load<u64>(bytes) | load<u64>(bytes + 8)) & 0x8080808080808080) {

@@ -46,11 +46,10 @@ public:
 
     // Adds `bytes` in place of as many bytes of the source, from `at` on.
     void copy(const char* bytes, u32 at, u32 size) {
-        char* out = bytes_.extend(size);
         if (size <= 32) {
-            std::memcpy(out, bytes, 32);
+            std::memcpy(bytes_.extend(size), bytes, 32);
         } else {
-            std::memcpy(out, bytes, size);
+            bytes_.append(bytes, size);
         }
         if (source_.origins) {
             origins_.append(source_.origins + at, size);

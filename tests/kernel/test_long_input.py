@@ -2,6 +2,7 @@
 
 import base64
 import random
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -49,3 +50,38 @@ def test_one_large_document_is_the_same_for_any_cache_and_threads(tok, cache_byt
         tokenloom.configure(cache_bytes=DEFAULT_CACHE_BYTES)
     for field in ("ids", "starts", "offsets", "word_ids"):
         np.testing.assert_array_equal(getattr(found, field), getattr(expected, field))
+
+
+def bpe_pair(alphabet, merges):
+    """The reference and ours, with no pre-tokenizer, so that a text is one word."""
+    tokenizers = need("tokenizers")
+    pieces = dict.fromkeys([*alphabet, *map("".join, merges)])
+    vocab = {piece: id for id, piece in enumerate(pieces)}
+    reference = tokenizers.Tokenizer(tokenizers.models.BPE(vocab, merges))
+    return reference, tokenloom.Tokenizer.from_json(reference.to_str())
+
+
+@pytest.mark.parametrize("size", [255, 256, 257, 700, 701, 5000, 5001])
+def test_the_last_letter_of_a_long_word_can_decide_its_first_token(size):
+    letters = [chr(0x4E00 + number) for number in range(size)]
+    reference, tok = bpe_pair(letters, list(pairwise(letters))[::-1])
+    assert tok.encode("".join(letters)) == reference.encode("".join(letters)).ids
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_long_words_equal_the_reference_for_merges_in_any_order(seed):
+    rng = random.Random(seed)
+    alphabet = "abc"[: rng.randint(1, 3)]
+    pieces, merges = list(alphabet), {}
+    for _ in range(rng.choice([5, 30, 200])):
+        pair = (rng.choice(pieces), rng.choice(pieces))
+        if len("".join(pair)) < 600:
+            merges[pair] = None
+            pieces.append("".join(pair))
+    order = rng.sample(list(merges), len(merges)) if seed % 2 else list(merges)
+    reference, tok = bpe_pair(alphabet, order)
+    text = "".join(rng.choices(pieces, k=6000))[:6000]
+    expected = reference.encode(text)
+    found = tok.encode_batch([text], offsets=True)
+    assert found.ids.tolist() == expected.ids
+    assert list(map(tuple, found.offsets.tolist())) == expected.offsets

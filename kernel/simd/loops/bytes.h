@@ -16,6 +16,7 @@ u32 find(const LeadingBytes& leading, const char* text, u32 at, u32 size) {
 
 u32* translate(const u8* table, const char* text, u32 size, char* out, u32* places) {
     for (u32 at = 0; at < size; at += kBlock) {
+        checkpoint_at(at / kBlock);
         const Block bytes(text + at);
         const Block block = bytes.translated(table, bytes);
         block.store(out + at);
@@ -31,13 +32,16 @@ void classify(const CodeTable& table, const char* text, u32 size, char* classes,
     std::fill_n(usual, kBlock, char(table.usual()));
     u32* end = places;
     for (u32 at = 0; at < size; at += kBlock) {
+        checkpoint_at(at / kBlock);
         const Block bytes(text + at);
         bytes.translated(table.ascii(), Block(usual)).store(classes + at);
         if (bytes.bit<7>()) {
             end = list_bits(bytes.in(table.unusual_leads()) & first_bits(size - at), at, end);
         }
     }
-    for (const u32 at : std::span(places, end)) {
+    for (size_t index = 0; index < size_t(end - places); ++index) {
+        checkpoint_at(index);
+        const u32 at = places[index];
         const utf8::Char next = utf8::read(text + at);
         const u16 twice = u16(table[next.code] * 0x101);
         store(classes + at, twice);

@@ -13,7 +13,8 @@ public:
             total += widths_[depth_];
         }
         offsets[depth_] = total;
-        std::fill_n(memory.reset(total + 1), total + 1, kNoId << 8);
+        memory.clear();
+        memory.append(total + 1, kNoId << 8);
         for (u32 level = 0; level <= depth_; ++level) {
             levels_[level] = memory.data() + offsets[level];
         }

@@ -178,7 +178,7 @@ u32 scan(const Classified& text, u32 at, u32*& starts_end) {
     constexpr u32 kLookahead = 3;
     constexpr bool kCased = kGrammar == Grammar::kO200k || kGrammar == Grammar::kTekken;
     u32* out = starts_end;
-    while (true) {
+    for (Pacer pacer;; pacer.step()) {
         const u32 left = text.size - at;
         const u64 present = first_bits(left);
         const Masks is(text, at, present);

@@ -18,6 +18,7 @@ size_t scan_words(const Classified& text, u32* const first_start, u32* ends) {
     Carried last_kept, last_alone, last_other;
     // The block that starts at the very end is for the end of the last word.
     for (u32 at = 0; at <= text.size; at += kBlock) {
+        checkpoint_at(at / kBlock);
         const Block classes(text.classes + at);
         const u64 kept = first_bits(text.size - at) & ~classes.bit<kDropped>();
         const u64 alone = classes.bit<kAlone>();
@@ -39,6 +40,7 @@ u32* scan_fragments(const BytePairs& joined, const char* text, u32 size, u32* st
     u32* end = starts;
     Carried last_letter, last_blank;
     for (u32 at = 0; at < size; at += kBlock) {
+        checkpoint_at(at / kBlock);
         const Block block(text + at);
         const u64 letter = block.in(kLetters) | block.bit<7>();
         const u64 within =
