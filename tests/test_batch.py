@@ -55,6 +55,50 @@ def test_a_pickle_from_a_later_version_is_refused():
         encode().__setstate__((2, "anything"))
 
 
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [
+        (0, "1"),
+        (0, 0),
+        (1, [97, 98, 195, 169, 33]),
+        (1, np.zeros(5)),
+        (2, np.array([0, 3, 2, 5])),
+        (2, np.array([0, 9])),
+        (2, np.array([], np.int64)),
+        (3, np.zeros((4, 2), np.int32)),
+        (4, np.zeros((5, 2), np.int32)),
+    ],
+)
+def test_a_damaged_pickle_is_refused(place, value):
+    state = list(encode(offsets=True).__getstate__())
+    state[place] = value
+    with pytest.raises(tokenloom.TokenloomError, match="pickled Batch is damaged"):
+        encode().__setstate__(tuple(state))
+
+
+def test_arrow_may_ask_for_another_list_but_not_for_other_data():
+    pa = need("pyarrow")
+    request = pa.list_(pa.int64()).__arrow_c_schema__()
+    for _ in range(2):  # The request stays the consumer's.
+        assert (
+            pa.Array._import_from_c_capsule(*encode().__arrow_c_array__(request)).to_pylist()
+            == ROWS
+        )
+    with pytest.raises(TypeError, match="column of lists"):
+        pa.array(encode(), pa.string())
+    with pytest.raises(TypeError, match="capsule named arrow_schema"):
+        encode().__arrow_c_array__(pa.string())
+
+
+def test_an_export_that_nobody_takes_is_released():
+    batch = encode()
+    capsules, ids = batch.__arrow_c_array__(), weakref.ref(batch.ids)
+    del batch
+    assert ids() is not None
+    del capsules
+    assert ids() is None
+
+
 def test_arrow_shares_the_memory_for_as_long_as_it_needs():
     pa = need("pyarrow")
     batch = encode()
@@ -62,7 +106,7 @@ def test_arrow_shares_the_memory_for_as_long_as_it_needs():
     array.validate(full=True)
     assert array.type == pa.large_list(pa.uint32())
     assert array.values.buffers()[1].address == batch.ids.ctypes.data
-    assert array.buffers()[1].address == batch.starts.ctypes.data
+    batch.starts[1] = 99
     del batch
     assert (array.to_pylist(), ids() is None) == (ROWS, False)
     del array

@@ -1,5 +1,7 @@
+import ctypes
 import gc
 import tracemalloc
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -121,8 +123,60 @@ def test_a_damaged_column_is_refused(tok):
 
 
 def test_other_types_are_refused(tok):
-    with pytest.raises(TypeError, match="must be a column of strings"):
-        tok.encode_batch(pa.array([1, 2]))
+    for column in (pa.array([1, 2]), pa.chunked_array([], pa.int8())):
+        with pytest.raises(TypeError, match="must be a column of strings"):
+            tok.encode_batch(column)
+    for table in ({"text": TEXTS}, pa.table({"text": TEXTS}).to_reader()):
+        with pytest.raises(TypeError, match="must be one column"):
+            tok.encode_batch(table)
+
+
+def offering(**methods):
+    """A producer that gives the same capsules whenever it is asked."""
+    return SimpleNamespace(
+        **{f"__arrow_c_{name}__": lambda given=given: given for name, given in methods.items()}
+    )
+
+
+def test_a_capsule_is_consumed_once_and_released_at_once(tok):
+    gc.collect()
+    before = pa.total_allocated_bytes()
+    producers = [
+        offering(array=pa.array(TEXTS).__arrow_c_array__()),
+        offering(stream=pa.chunked_array([TEXTS]).__arrow_c_stream__()),
+    ]
+    for producer in producers:
+        assert_reads(tok, producer)
+        with pytest.raises(ValueError, match="has been used already"):
+            tok.encode_batch(producer)
+    assert pa.total_allocated_bytes() == before
+
+
+def test_a_capsule_of_another_kind_is_refused(tok):
+    for wrong in (pa.string().__arrow_c_schema__(), None):
+        with pytest.raises(TypeError, match="capsule named arrow_array_stream"):
+            tok.encode_batch(offering(stream=wrong))
+
+
+def test_a_null_count_that_is_not_known(tok):
+    def uncounted(array):
+        capsules = array.__arrow_c_array__()
+        signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+        address = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsules[1], b"arrow_array")
+        ctypes.c_int64.from_address(address + 8).value = -1
+        return offering(array=capsules)
+
+    array = pa.array([None, "a", "b", None])
+    assert_reads(tok, uncounted(pa.array(TEXTS)))
+    assert_reads(tok, uncounted(array[1:3]), ["a", "b"])
+    with pytest.raises(TypeError, match=r"texts\[2\] is null"):
+        tok.encode_batch(uncounted(array[1:]))
+
+
+def test_views_into_several_buffers(tok):
+    column = pa.concat_arrays([pa.array([text], "string_view") for text in TEXTS])
+    assert len(column.buffers()) > 3
+    assert_reads(tok, column[2:], TEXTS[2:])
 
 
 @pytest.mark.parametrize(

@@ -67,4 +67,25 @@ nb::capsule capsule_of(Owned<T> structure) {
     return capsule;
 }
 
+template <class T>
+T& contents_of(nb::handle capsule) {
+    if (!PyCapsule_IsValid(capsule.ptr(), T::kCapsule)) {
+        raise_error("InputTypeError", std::string("expected a capsule named ") + T::kCapsule);
+    }
+    T* const structure = static_cast<T*>(PyCapsule_GetPointer(capsule.ptr(), T::kCapsule));
+    if (!structure->release) {
+        throw BadInput(std::string("this ") + T::kCapsule + " capsule has been used already");
+    }
+    return *structure;
+}
+
+// Whoever else holds the capsule can then no longer release what is being read.
+template <class T>
+Owned<T> moved_from(nb::handle capsule) {
+    T& source = contents_of<T>(capsule);
+    Owned<T> structure(new T(source));
+    source.release = nullptr;
+    return structure;
+}
+
 }  // namespace tokenloom::python::arrow

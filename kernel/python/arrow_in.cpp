@@ -1,6 +1,7 @@
 // Arrow columns of strings as documents, read where they lie. The engine checks their UTF-8.
 #include <optional>
 
+#include "base/interrupt.h"
 #include "python/arrow.h"
 #include "python/documents.h"
 
@@ -11,7 +12,15 @@ using arrow::Array;
 using arrow::Schema;
 using arrow::Stream;
 
+constexpr size_t kRowsBetweenSignalChecks = 1 << 16;
+
 enum class Layout { kNulls, kOffsets32, kOffsets64, kViews };
+
+void check_column(bool sound) {
+    if (!sound) {
+        throw BadInput("texts is a damaged Arrow column");
+    }
+}
 
 Layout layout_of(const Schema& schema) {
     const std::string_view format = (schema.dictionary ? *schema.dictionary : schema).format;
@@ -27,14 +36,17 @@ Layout layout_of(const Schema& schema) {
     if (format == "n") {
         return Layout::kNulls;
     }
+    if (format == "+s") {
+        raise_error("InputTypeError", "texts must be one column, not a table or a struct");
+    }
     raise_error("InputTypeError", "texts must be a column of strings, not one of Arrow's format '" +
                                       std::string(format) + "'");
 }
 
-void check_column(bool sound) {
-    if (!sound) {
-        throw BadInput("texts is a damaged Arrow column");
-    }
+// The interface gives no sizes of buffers, so beyond this the producer has to be trusted.
+void check_shape(const Array& array, i64 buffers) {
+    check_column(array.length >= 0 && array.offset >= 0 && array.n_buffers >= buffers);
+    check_column(buffers == 0 || array.length == 0 || (array.buffers && array.buffers[1]));
 }
 
 template <class T>
@@ -83,7 +95,6 @@ std::optional<Document> string_at(const Array& array, Layout layout, i64 row) {
     if (layout == Layout::kNulls || is_null(array, slot)) {
         return std::nullopt;
     }
-    check_column(0 <= row && row < array.length && array.n_buffers >= 3);
     return layout == Layout::kViews       ? behind_view(array, slot)
            : layout == Layout::kOffsets32 ? between_offsets<i32>(array, slot)
                                           : between_offsets<i64>(array, slot);
@@ -104,6 +115,7 @@ i64 index_at(const void* indices, char format, i64 slot) {
         case 'I':
             return element<u32>(indices, slot);
         default:
+            check_column(format == 'l' || format == 'L');
             return element<i64>(indices, slot);
     }
 }
@@ -114,12 +126,17 @@ std::optional<Document> looked_up(const Array& array, char format, Layout layout
         return std::nullopt;
     }
     const i64 index = index_at(array.buffers[1], format, slot);
-    check_column(array.dictionary && 0 <= index && index < array.dictionary->length);
+    check_column(0 <= index && index < array.dictionary->length);
     return string_at(*array.dictionary, layout, index);
 }
 
 void append_rows(const Schema& schema, const Array& array, std::vector<Document>& items) {
     const Layout layout = layout_of(schema);
+    if (schema.dictionary) {
+        check_column(array.dictionary != nullptr);
+        check_shape(array, 2);
+    }
+    check_shape(schema.dictionary ? *array.dictionary : array, layout == Layout::kNulls ? 0 : 3);
     for (i64 row = 0; row < array.length; ++row) {
         const std::optional<Document> text = schema.dictionary
                                                  ? looked_up(array, schema.format[0], layout, row)
@@ -129,17 +146,10 @@ void append_rows(const Schema& schema, const Array& array, std::vector<Document>
                                               "] is null; drop or fill the column's nulls");
         }
         items.push_back(*text);
+        if (items.size() % kRowsBetweenSignalChecks == 0) {
+            check_signals();
+        }
     }
-}
-
-template <class T>
-T& contents_of(nb::handle capsule) {
-    T* const structure = static_cast<T*>(PyCapsule_GetPointer(capsule.ptr(), T::kCapsule));
-    if (!structure) {
-        throw nb::python_error();
-    }
-    check_column(structure->release != nullptr);
-    return *structure;
 }
 
 template <class T>
@@ -147,7 +157,15 @@ arrow::Owned<T> take(Stream& stream, int (*get)(Stream*, T*)) {
     arrow::Owned<T> structure(new T{});
     int status = 0;
     // The producer may wait for threads of its own that need the GIL.
-    without_gil([&] { status = get(&stream, structure.get()); });
+    without_gil([&] {
+        const Unwatched unwatched;
+        status = get(&stream, structure.get());
+    });
+    // A failure leaves the structure undefined.
+    if (status != 0) {
+        structure->release = nullptr;
+    }
+    check_signals();
     if (status != 0) {
         const char* const cause = stream.get_last_error(&stream);
         throw BadInput(std::string("texts cannot be read: ") +
@@ -157,14 +175,18 @@ arrow::Owned<T> take(Stream& stream, int (*get)(Stream*, T*)) {
 }
 
 Documents documents_of_array(nb::handle schema, nb::handle array) {
-    Documents documents{nb::borrow(array), {}};
-    append_rows(contents_of<Schema>(schema), contents_of<Array>(array), documents.items);
+    arrow::Owned<Array> rows = arrow::moved_from<Array>(array);
+    Documents documents;
+    append_rows(*arrow::moved_from<Schema>(schema), *rows, documents.items);
+    documents.owner = arrow::capsule_of(std::move(rows));
     return documents;
 }
 
 Documents documents_of_stream(nb::handle capsule) {
-    Stream& stream = contents_of<Stream>(capsule);
+    const arrow::Owned<Stream> owned = arrow::moved_from<Stream>(capsule);
+    Stream& stream = *owned;
     const arrow::Owned<Schema> schema = take(stream, stream.get_schema);
+    layout_of(*schema);  // A stream with no chunks has a type too.
     nb::list chunks;
     Documents documents{chunks, {}};
     for (auto chunk = take(stream, stream.get_next); chunk->release;
@@ -178,8 +200,8 @@ Documents documents_of_stream(nb::handle capsule) {
 }  // namespace
 
 void bind_arrow_in(nb::module_& module) {
-    module.def("documents_of_array", documents_of_array);
-    module.def("documents_of_stream", documents_of_stream);
+    module.def("documents_of_array", documents_of_array, "schema"_a.none(), "array"_a.none());
+    module.def("documents_of_stream", documents_of_stream, "stream"_a.none());
 }
 
 }  // namespace tokenloom::python

@@ -57,7 +57,20 @@ Owned<Array> array_of(const ArrayIn<Element>& values, size_t length, Owned<Array
     return array;
 }
 
-nb::tuple arrow_rows(const ArrayIn<u32>& ids, const ArrayIn<i64>& starts) {
+// A request for another form of list may go unmet, but one for other data has to be refused.
+void check_request(const Schema& requested) {
+    const std::string format = requested.format;
+    if (!format.starts_with("+l") && !format.starts_with("+L") && !format.starts_with("+v") &&
+        !format.starts_with("+w")) {
+        raise_error("InputTypeError",
+                    "a batch is a column of lists, not one of Arrow's format '" + format + "'");
+    }
+}
+
+nb::tuple arrow_rows(const ArrayIn<u32>& ids, const ArrayIn<i64>& starts, nb::handle requested) {
+    if (!requested.is_none()) {
+        check_request(arrow::contents_of<Schema>(requested));
+    }
     const std::span<const i64> bounds = span_of(starts);
     if (bounds.empty() || bounds.front() < 0 || bounds.back() > i64(ids.size()) ||
         !std::is_sorted(bounds.begin(), bounds.end())) {
@@ -71,7 +84,7 @@ nb::tuple arrow_rows(const ArrayIn<u32>& ids, const ArrayIn<i64>& starts) {
 }  // namespace
 
 void bind_arrow_out(nb::module_& module) {
-    module.def("arrow_rows", arrow_rows);
+    module.def("arrow_rows", arrow_rows, "ids"_a, "starts"_a, "requested_schema"_a.none());
 }
 
 }  // namespace tokenloom::python

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom import _kernel
-from tokenloom.errors import InputError, UnsupportedError
+from tokenloom.errors import FormatError, InputError, UnsupportedError
 
 _PICKLE_VERSION = 1
 
@@ -67,21 +67,42 @@ class Batch:
         return f"<Batch of {len(self):,} rows and {len(self._ids):,} ids>"
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        """The rows as Arrow's `large_list<uint32>`, sharing this memory. Consumers do any cast."""
-        return _kernel.arrow_rows(self._ids, self._starts)
+        """The rows as Arrow's `large_list<uint32>`, sharing the ids. Consumers do any cast."""
+        # Consumers trust the boundaries, so a later write to `starts` must not reach them.
+        return _kernel.arrow_rows(self._ids, self._starts.copy(), requested_schema)
 
     def __getstate__(self) -> tuple[Any, ...]:
         return _PICKLE_VERSION, self._ids, self._starts, self._offsets, self._word_ids
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
-        version, *arrays = state
-        if version > _PICKLE_VERSION:
-            raise UnsupportedError(f"a pickled Batch of version {version} needs a newer tokenloom")
-        Batch.__init__(self, *arrays)
+        match state:
+            case (int(version), *_) if version > _PICKLE_VERSION:
+                raise UnsupportedError(
+                    f"a pickled Batch of version {version} needs a newer tokenloom"
+                )
+            case (1, ids, starts, offsets, words) if _are_sound(ids, starts, offsets, words):
+                Batch.__init__(self, ids, starts, offsets, words)
+            case _:
+                raise FormatError("the pickled Batch is damaged")
 
     def tolist(self) -> list[list[int]]:
         """A list of ids for each row."""
         return _kernel.lists_of(self._ids, self._starts)
+
+
+def _are_sound(ids: Any, starts: Any, offsets: Any, word_ids: Any) -> bool:
+    def has_form(array: Any, dtype: type, *shape: int) -> bool:
+        return isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == shape
+
+    count, bounds = getattr(ids, "size", 0), getattr(starts, "size", 0)
+    return (
+        has_form(ids, np.uint32, count)
+        and has_form(starts, np.int64, max(bounds, 1))
+        and (starts[0], starts[-1]) == (0, count)
+        and bool(np.all(starts[:-1] <= starts[1:]))
+        and (offsets is None or has_form(offsets, np.int32, count, 2))
+        and (word_ids is None or has_form(word_ids, np.int32, count))
+    )
 
 
 def _asked_for(array: NDArray[np.int32] | None, name: str) -> NDArray[np.int32]:

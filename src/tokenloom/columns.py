@@ -1,6 +1,6 @@
 """Several texts, in whatever holds them, as the kernel's `Documents`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tokenloom._kernel import Documents, documents_of_array, documents_of_stream
@@ -19,7 +19,7 @@ def documents_of(texts: Texts) -> Documents:
     if isinstance(texts, str | bytes):
         raise InputTypeError("texts must be several texts, not one; put it in a list")
     # Iterating over a table can give the names of its columns, which would pass for texts.
-    if hasattr(type(texts), "columns"):
+    if hasattr(type(texts), "columns") or isinstance(texts, Mapping):
         raise InputTypeError(f"texts must be one column, not a whole {type(texts).__name__}")
     return _documents_of_column(_unwrapped(texts))
 
