@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "base/code_table.h"
+#include "base/interrupt.h"
 
 namespace tokenloom {
 namespace {
@@ -54,6 +55,7 @@ std::optional<size_t> Breaks::last(size_t floor, size_t furthest) const {
         if ((this->*kind)(at)) {
             return at;
         }
+        checkpoint_at(at);
     }
     return std::nullopt;
 }
@@ -77,7 +79,7 @@ bool Breaks::ends_paragraph(size_t at) const {
         return false;
     }
     do {
-        --at;
+        checkpoint_at(--at);
     } while (is_one_of(before(at), U" \t\r"));
     return ends_line(at);
 }

@@ -8,6 +8,22 @@ namespace {
 // No memory holds this many, and no sum of bytes for them overflows.
 constexpr size_t kTooManyTokens = SIZE_MAX >> 6;
 
+constexpr size_t kBetweenCheckpoints = 1 << 16;
+
+// One row can be as long as a whole book.
+i64* repeat(i64 value, size_t count, i64* out) {
+    in_steps(count, [&](size_t begin, size_t end) { std::fill(out + begin, out + end, value); });
+    return out + count;
+}
+
+template <class T>
+i64* widen(const T* values, size_t count, i64* out) {
+    in_steps(count, [&](size_t begin, size_t end) {
+        std::copy(values + begin, values + end, out + begin);
+    });
+    return out + count;
+}
+
 size_t leading_text(const std::vector<Slot>& slots) {
     const auto first = std::find_if(slots.begin(), slots.end(),
                                     [](const Slot& slot) { return slot.text != Slot::kNoText; });
@@ -53,6 +69,7 @@ Table::Table(const Layout& layout, std::span<const Sample> samples)
     starts_.reserve(rows_.size() + 1);
     starts_.push_back(0);
     for (const Row& row : rows_) {
+        checkpoint_at(starts_.size());
         const size_t length = length_of(row);
         if (length < least && !layout.padding->id) {
             throw BadInput(
@@ -87,7 +104,7 @@ Buffer<i64> Table::fill(Field field) const {
                       : write_window(field, slot, row, out);
         }
         out = write_padding(field, pads_left ? 0 : padding, out);
-        if (index % 1024 == 1023) {
+        if (starts_[index] / kBetweenCheckpoints != starts_[index + 1] / kBetweenCheckpoints) {
             checkpoint();
         }
     }
@@ -98,7 +115,7 @@ i64* Table::write_padding(Field field, size_t count, i64* out) const {
     if (count == 0) {
         return out;
     }
-    return std::fill_n(out, count * width_of(field), filler(field, *layout_.padding->id, 0, false));
+    return repeat(filler(field, *layout_.padding->id, 0, false), count * width_of(field), out);
 }
 
 i64* Table::write_window(Field field, const Slot& slot, const Row& row, i64* out) const {
@@ -110,24 +127,26 @@ i64* Table::write_window(Field field, const Slot& slot, const Row& row, i64* out
     }
     switch (field) {
         case Field::kIds:
-            return std::copy_n(text.ids + window.begin, count, out);
+            return widen(text.ids + window.begin, count, out);
         case Field::kTypes:
-            return std::fill_n(out, count, i64(slot.type));
+            return repeat(slot.type, count, out);
         case Field::kAttention:
-            return std::fill_n(out, count, i64(1));
+            return repeat(1, count, out);
         case Field::kSpecial:
-            return std::fill_n(out, count, i64(0));
+            return repeat(0, count, out);
         case Field::kWords:
-            return std::copy_n(text.words + window.begin, count, out);
+            return widen(text.words + window.begin, count, out);
         case Field::kTexts:
-            return std::fill_n(out, count, i64(slot.text));
+            return repeat(slot.text, count, out);
         case Field::kOffsets:
             break;
     }
-    for (size_t index = 0; index < count; ++index) {
-        out[2 * index] = text.offsets[window.begin + index].begin;
-        out[2 * index + 1] = text.offsets[window.begin + index].end;
-    }
+    in_steps(count, [&](size_t begin, size_t end) {
+        for (size_t index = begin; index < end; ++index) {
+            out[2 * index] = text.offsets[window.begin + index].begin;
+            out[2 * index + 1] = text.offsets[window.begin + index].end;
+        }
+    });
     keep_first_space(text, window.begin, out);
     return out + 2 * count;
 }

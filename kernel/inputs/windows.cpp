@@ -90,6 +90,7 @@ std::vector<Row> plan_rows(std::span<const Sample> samples,
         const Sizes sizes = {samples[sample].texts[0].size, samples[sample].texts[1].size};
         if (!truncation) {
             rows.push_back({sample, {{0, sizes[0]}, {0, sizes[1]}}});
+            checkpoint_at(sample);
             continue;
         }
         const Sizes shares = shares_of(sizes, *truncation, sample);

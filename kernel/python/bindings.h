@@ -7,6 +7,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -51,6 +52,8 @@ std::string_view bytes_of(nb::handle text);
 // With U+FFFD for invalid bytes, as Python's errors="replace" does.
 nb::str str_of(std::string_view bytes);
 
+nb::bytes copy_of(std::string_view bytes);
+
 // Raises the class of this name from tokenloom.errors.
 [[noreturn]] void raise_error(const char* kind, std::string_view message);
 
@@ -61,6 +64,17 @@ void check_signals();
 
 // Runs `work` with the GIL released, and with its checkpoints watching for signals.
 void without_gil(const std::function<void()>& work);
+
+// The result of `work`, computed in that way.
+template <class Work>
+auto computed(Work work) {
+    std::optional<decltype(work())> result;
+    without_gil([&] { result.emplace(work()); });
+    return std::move(*result);
+}
+
+// A Python function of one number, for this thread to call from within `without_gil`.
+std::function<void(size_t)> callable_without_gil(nb::handle function);
 
 void bind_vocabulary(nb::module_& module);
 void bind_stages(nb::module_& module);

@@ -5,6 +5,12 @@
 #include "python/documents.h"
 
 namespace tokenloom::python {
+namespace {
+
+// Searching this many characters takes about a millisecond.
+constexpr size_t kWorthReleasing = 1 << 16;
+
+}  // namespace
 
 void bind_breaks(nb::module_& module) {
     nb::class_<Breaks>(module, "Breaks")
@@ -19,7 +25,10 @@ void bind_breaks(nb::module_& module) {
             },
             "text"_a, "offsets"_a.noconvert(), nb::keep_alive<1, 2>(), nb::keep_alive<1, 3>())
         .def("reach", &Breaks::reach)
-        .def("best_end", &Breaks::best_end);
+        .def("best_end", [](const Breaks& self, size_t floor, size_t furthest, i64 room) {
+            const auto search = [&] { return self.best_end(floor, furthest, room); };
+            return furthest - floor < kWorthReleasing ? search() : computed(search);
+        });
 }
 
 }  // namespace tokenloom::python

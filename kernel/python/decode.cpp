@@ -20,7 +20,7 @@ class SequenceIds {
 public:
     explicit SequenceIds(nb::handle sequence) : sequence_(sequence.ptr()) {}
 
-    // A signal handler may change the length between two blocks.
+    // A signal handler may change the length whenever signals are noticed.
     size_t size() const { return size_t(PySequence_Fast_GET_SIZE(sequence_)); }
 
     u32 operator[](size_t index) const { return id_of(PySequence_Fast_GET_ITEM(sequence_, index)); }
@@ -86,13 +86,14 @@ public:
 
     template <class Ids>
     nb::object decode(const Ids& ids) {
+        notice_signals(1);
         out_.clear();
         out_.room(4 * ids.size() + 12 * std::min(ids.size(), kBlock));
         if (!append(ids)) {
             return nb::none();
         }
         const std::string_view text(out_.data(), out_.size());
-        return as_bytes_ ? nb::object(nb::bytes(text.data(), text.size())) : str_of(text);
+        return as_bytes_ ? nb::object(copy_of(text)) : str_of(text);
     }
 
 private:
@@ -103,20 +104,22 @@ private:
         size_t start = 0;
         size_t end = ids.size();
         while (distinct.last && end && is_skipped(ids[end - 1])) {
-            --end;
+            notice_signals(1);
+            end = std::min(end - 1, ids.size());
         }
         strips_left_ = decoder_.strip_count;
         for (bool first = true; start < end && (strips_left_ || (first && distinct.first));) {
             const u32 id = ids[start++];
-            if (is_skipped(id)) {
-                continue;
+            if (!is_skipped(id)) {
+                if (!append_edge(id, {.first = first, .last = start == end})) {
+                    return false;
+                }
+                first = decoder_.first_until_text && out_.empty();
             }
-            if (!append_edge(id, {.first = first, .last = start == end})) {
-                return false;
-            }
-            first = decoder_.first_until_text && out_.empty();
+            notice_signals(1);
+            end = std::min(end, ids.size());
         }
-        if (start == end || !distinct.last) {
+        if (start >= end || !distinct.last) {
             return append_middle(ids, start, end);
         }
         const u32 last = ids[--end];
@@ -161,9 +164,7 @@ private:
         unchecked_ += decoded;
         if (unchecked_ >= kIdsBetweenSignalChecks) {
             unchecked_ = 0;
-            if (PyErr_CheckSignals() < 0) {
-                throw nb::python_error();
-            }
+            check_signals();
         }
     }
 

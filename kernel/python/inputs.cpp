@@ -15,6 +15,9 @@ namespace {
 // Handing the GIL over takes longer than writing fewer tokens than this.
 constexpr size_t kWorthReleasing = 4096;
 
+// Signals are noticed after each row, and after this many items of a long one.
+constexpr size_t kListedAtOnce = 1 << 16;
+
 // Ids, row starts, offsets and word ids, as `Call.encode_batch` gives them.
 using Encoded = std::tuple<ArrayIn<u32>, ArrayIn<i64>, ArrayIn<i32>, ArrayIn<i32>>;
 
@@ -33,6 +36,7 @@ void read_texts(const std::vector<Encoded>& passes, size_t text, bool placed,
             if (begin > end || end > ids.size()) {
                 throw BadInput("row " + std::to_string(row) + " does not lie within the ids");
             }
+            checkpoint_at(row);
             Sequence& sequence = samples[row].texts[text];
             if (end - begin > sequence.size) {
                 const auto* places = reinterpret_cast<const Offset*>(offsets.data());
@@ -67,10 +71,15 @@ nb::object as_lists(const Table& table, Field field, Buffer<i64> values) {
     const std::vector<size_t>& starts = table.starts();
     nb::list rows;
     for (size_t row = 0; row + 1 < starts.size(); ++row) {
-        rows.append(row_as_list(field, values.data(), starts[row], starts[row + 1]));
-        if (row % 1024 == 1023) {
+        const size_t end = starts[row + 1];
+        size_t done = std::min(starts[row] + kListedAtOnce, end);
+        nb::list items = row_as_list(field, values.data(), starts[row], done);
+        for (check_signals(); done < end; done += kListedAtOnce) {
+            items.extend(
+                row_as_list(field, values.data(), done, std::min(done + kListedAtOnce, end)));
             check_signals();
         }
+        rows.append(items);
     }
     return rows;
 }
@@ -95,6 +104,7 @@ nb::list sample_numbers(const Table& table) {
     nb::list numbers;
     for (const Row& row : table.rows()) {
         numbers.append(row.sample);
+        check_signals();
     }
     return numbers;
 }
@@ -106,10 +116,18 @@ nb::list arrange(const Layout& layout, const std::vector<Field>& fields,
     const bool placed = std::any_of(fields.begin(), fields.end(), [](Field field) {
         return field == Field::kOffsets || field == Field::kWords;
     });
-    std::vector<Sample> samples(std::max<size_t>(std::get<1>(first.at(0)).size(), 1) - 1);
-    read_texts(first, 0, placed, samples);
-    read_texts(second, 1, placed, samples);
-    const Table table(layout, samples);
+    const size_t count = std::max<size_t>(std::get<1>(first.at(0)).size(), 1) - 1;
+    std::vector<Sample> samples;
+    const auto plan = [&] {
+        samples.reserve(count);
+        in_steps(count, [&](size_t, size_t end) { samples.resize(end); });
+        read_texts(first, 0, placed, samples);
+        read_texts(second, 1, placed, samples);
+        return Table(layout, samples);
+    };
+    // With a stride, a few samples can make any number of rows.
+    const bool overflows = layout.truncation && layout.truncation->stride;
+    const Table table = count < kWorthReleasing && !overflows ? plan() : computed(plan);
 
     std::vector<Buffer<i64>> filled;
     const auto fill = [&] {
@@ -124,7 +142,7 @@ nb::list arrange(const Layout& layout, const std::vector<Field>& fields,
         results.append(
             (lists ? as_lists : as_array)(table, fields[index], std::move(filled[index])));
     }
-    if (layout.truncation && layout.truncation->stride) {
+    if (overflows) {
         results.append(sample_numbers(table));
     }
     return results;

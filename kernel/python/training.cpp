@@ -25,14 +25,6 @@ ArrayOut<T> to_array(std::vector<T> values) {
     return to_numpy<T>(std::move(values), {size});
 }
 
-// The result of `work`, computed without the GIL.
-template <class Work>
-auto computed(Work work) {
-    decltype(work()) result;
-    without_gil([&] { result = work(); });
-    return result;
-}
-
 WordCounts word_counts_of(const Strings& words, const ArrayIn<u64>& counts) {
     require(words.size() == counts.size(), "each word needs one count");
     for (size_t index = 0; index < words.size(); ++index) {
@@ -88,14 +80,12 @@ void bind_bpe(nb::module_& module) {
             const BpeOptions options{
                 new_pieces,    min_frequency,    length_limit.value_or(UINT64_MAX),
                 byte_fallback, {prefix, suffix}, std::move(claimable)};
+            const auto reporter = callable_without_gil(report);
             LearnedMerges learned = computed([&] {
                 SymbolText text = rows ? symbols_from_ids(words, pieces, span_of(rows->first),
                                                           span_of(rows->second))
                                        : symbols_from_characters(words, pieces, options.affixes);
-                return learn_merges(std::move(text), pieces, options, [&](size_t done) {
-                    const nb::gil_scoped_acquire gil;
-                    report(done);
-                });
+                return learn_merges(std::move(text), pieces, options, reporter);
             });
             const size_t size = learned.merges.size();
             return std::tuple(std::move(learned.pieces),
@@ -112,7 +102,7 @@ void bind_unigram(nb::module_& module) {
         .def("__init__",
              [](Segmenter* self, const Pieces& pieces, const ArrayIn<u32>& ids,
                 const ArrayIn<double>& scores) {
-                 new (self) Segmenter(pieces, span_of(ids), span_of(scores));
+                 without_gil([&] { new (self) Segmenter(pieces, span_of(ids), span_of(scores)); });
              })
         .def("usage",
              [](const Segmenter& self, const WordCounts& words, size_t threads) {

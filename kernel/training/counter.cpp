@@ -1,5 +1,7 @@
 #include "training/counter.h"
 
+#include <thread>
+
 #include "base/parallel.h"
 #include "engine/sharing.h"
 #include "vocabulary/spelling.h"
@@ -14,33 +16,40 @@ constexpr size_t kOwnBytes = 4 << 20;
 constexpr size_t kMostBytes = size_t(1) << 30;
 constexpr char32_t kMark = U'▁';
 
+utf8::Char swapped(utf8::Char next) {
+    return {next.code == ' ' ? kMark : next.code == kMark ? U' ' : next.code, next.size};
+}
+
 void append_spelled(std::string_view word, const Spelling& spelling, std::string& out) {
     out += spelling.word_prefix;
     if (!spelling.bytewise && !spelling.swapped) {
         out += word;
         return;
     }
-    const size_t before = out.size();
-    out.resize(before + 3 * word.size());
-    char* end = out.data() + before;
-    if (spelling.bytewise) {
-        static const std::array<char32_t, 256> letters = [] {
-            std::array<char32_t, 256> all;
-            for (size_t byte = 0; byte < all.size(); ++byte) {
-                all[byte] = printable(u8(byte));
-            }
-            return all;
-        }();
-        for (const char byte : word) {
-            end += utf8::write(letters[u8(byte)], end);
+    char spelled[1 << 14];
+    for (size_t at = 0; at < word.size();) {
+        if (at > 0) {
+            checkpoint();
         }
-    } else {
-        for (size_t at = 0; at < word.size(); at += utf8::size_from_lead(word[at])) {
-            const char32_t code = utf8::read(&word[at]).code;
-            end += utf8::write(code == ' ' ? kMark : code == kMark ? ' ' : code, end);
+        char* end = spelled;
+        while (at < word.size() && end + 4 <= std::end(spelled)) {
+            const utf8::Char next = spelling.bytewise ? utf8::Char{printable(u8(word[at])), 1}
+                                                      : swapped(utf8::read(&word[at]));
+            end += utf8::write(next.code, end);
+            at += next.size;
         }
+        out.append(spelled, end);
     }
-    out.resize(size_t(end - out.data()));
+}
+
+// The thread that holds the lock may be growing a large table, and this one may have to stop.
+std::unique_lock<std::mutex> lock_with_checkpoints(std::mutex& mutex) {
+    std::unique_lock lock(mutex, std::defer_lock);
+    while (!lock.try_lock()) {
+        checkpoint();
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
+    return lock;
 }
 
 }  // namespace
@@ -100,7 +109,7 @@ private:
             begin = cut;
             if (table.size() > kOwnWords || table.long_bytes() > kOwnBytes) {
                 table.flush();
-                const std::lock_guard lock(counter_.mutex_);
+                const auto lock = lock_with_checkpoints(counter_.mutex_);
                 counter_.table_.absorb(table);
             }
         }

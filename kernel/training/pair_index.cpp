@@ -46,6 +46,7 @@ void PairIndex::for_each_pair(Visit visit) {
     for (const SymbolText::Run& run : text_.runs) {
         for (; place < run.end; ++place) {
             const u32 right = text_.cells[place];
+            checkpoint_at(place);
             if (right >= kCovered) {
                 continue;
             }
@@ -54,7 +55,6 @@ void PairIndex::for_each_pair(Visit visit) {
             }
             previous = place;
             left = right;
-            pacer_.step();
         }
     }
 }
@@ -193,6 +193,7 @@ void PairIndex::settle(Side& side, Lost lost, Gained gained) {
         }
     }
     for (const auto [symbol, place] : side.sightings) {
+        pacer_.step();
         if (u32*& next = side.tallies[symbol].next_place) {
             *next++ = place;
         }

@@ -65,6 +65,7 @@ SymbolText symbols_from_characters(const WordCounts& words, const Pieces& pieces
     size_t cells = 1;
     for (size_t index = 0; index < words.size(); ++index) {
         cells += utf8::count_chars(words.words[index]) + 1;
+        checkpoint_at(index);
     }
     SymbolText text;
     text.cells.reserve(cells);
@@ -88,13 +89,17 @@ SymbolText symbols_from_ids(const WordCounts& words, const Pieces& pieces, std::
     require(starts.size() == words.size() + 1 && starts.front() == 0 &&
                 starts.back() == i64(ids.size()) && std::ranges::is_sorted(starts),
             "the rows of ids do not match the words");
-    require(std::ranges::all_of(ids, [&](u32 id) { return id == kNoId || pieces.has(id); }),
-            "a word has an id that is not in the vocabulary");
     SymbolText text;
     text.cells.reserve(ids.size() + starts.size());
+    Pacer pacer;
     for (size_t index = 0; index < words.size(); ++index) {
-        text.cells.insert(text.cells.end(), ids.begin() + starts[index],
-                          ids.begin() + starts[index + 1]);
+        for (const u32 id :
+             std::span(ids.begin() + starts[index], ids.begin() + starts[index + 1])) {
+            require(id == kNoId || pieces.has(id),
+                    "a word has an id that is not in the vocabulary");
+            text.cells.push_back(id);
+            pacer.step();
+        }
         text.close_word(words.counts[index]);
     }
     return text;

@@ -17,10 +17,12 @@ constexpr size_t kWordsPerTask = 256;
 
 void decode(std::string_view text, std::vector<char32_t>& characters) {
     characters.clear();
+    characters.reserve(text.size());
     for (size_t at = 0; at < text.size();) {
         const utf8::Char next = utf8::read(&text[at]);
         characters.push_back(next.code);
         at += next.size;
+        checkpoint_at(characters.size());
     }
 }
 
@@ -31,6 +33,7 @@ Segmenter::Segmenter(const Pieces& pieces, std::span<const u32> ids, std::span<c
     require(ids.size() == scores.size() && ids.size() < kNoId, "each candidate needs one score");
     std::vector<char32_t> characters;
     u32 nodes = 0;
+    Pacer pacer;
     for (const u32 id : ids) {
         require(pieces.has(id) && !pieces[id].empty() && utf8::is_valid(pieces[id]),
                 "a candidate is not text");
@@ -39,6 +42,7 @@ Segmenter::Segmenter(const Pieces& pieces, std::span<const u32> ids, std::span<c
         Node* node = &root;
         for (const char32_t character : characters) {
             node = &trie_[pair_key(node->number, character)];
+            pacer.step();
             if (node->number == 0) {
                 node->number = ++nodes;
             }
@@ -53,7 +57,9 @@ void Segmenter::split(std::string_view word, u32 banned, Lattice& lattice, Visit
     decode(word, lattice.characters);
     const u32 size = u32(lattice.characters.size());
     std::vector<Step>& steps = lattice.steps;
-    steps.assign(size + 1, {kUnreached, kNoId, 0});
+    steps.clear();
+    steps.reserve(size + 1);
+    in_steps(size + 1, [&](size_t, size_t end) { steps.resize(end, {kUnreached, kNoId, 0}); });
     steps[0].score = 0;
     const auto offer = [&](u32 start, u32 end, u32 candidate, double score) {
         if (steps[start].score + score > steps[end].score) {
@@ -77,6 +83,7 @@ void Segmenter::split(std::string_view word, u32 banned, Lattice& lattice, Visit
     }
     for (u32 end = size; end > 0; end = steps[end].start) {
         visit(steps[end].candidate);
+        lattice.pacer.step();
     }
 }
 

@@ -71,7 +71,9 @@ void WordTable::reserve(size_t size) {
 void WordTable::resize(int bits) {
     const Buffer<Slot> old = std::exchange(slots_, Buffer<Slot>::zeroed(size_t(1) << bits));
     shift_ = 64 - bits;
+    Pacer pacer;
     for (const Slot& slot : old) {
+        pacer.step();
         if (slot.count != 0) {
             size_t index = slot.hash() >> shift_;
             while (slots_[index].count != 0) {
@@ -91,6 +93,7 @@ void WordTable::absorb(WordTable& other) {
             insert(slot, slot.hash(), other.long_text_);
             slot = {};
         }
+        checkpoint_at(index);
     }
     other.size_ = 0;
     other.long_text_.clear();
@@ -99,10 +102,15 @@ void WordTable::absorb(WordTable& other) {
 void WordTable::keep_most_frequent(size_t count) {
     const Buffer<Slot> old = std::exchange(slots_, {});
     const Buffer<char> old_text = std::exchange(long_text_, {});
-    Slot* used = std::remove_if(old.begin(), old.end(), [](Slot slot) { return slot.count == 0; });
+    Pacer pacer;
+    Slot* used = std::remove_if(old.begin(), old.end(), [&](const Slot& slot) {
+        pacer.step();
+        return slot.count == 0;
+    });
     Slot* kept = old.begin() + std::min(count, size_);
     // By hash before text, or the early letters of the alphabet would be favoured.
     std::nth_element(old.begin(), kept, used, [&](const Slot& one, const Slot& other) {
+        pacer.step();
         if (one.count != other.count) {
             return one.count > other.count;
         }
@@ -114,18 +122,22 @@ void WordTable::keep_most_frequent(size_t count) {
     reserve(count);
     for (const Slot& slot : std::span(old.begin(), kept)) {
         insert(slot, slot.hash(), old_text);
+        pacer.step();
     }
 }
 
 void WordTable::for_each_by_count(const std::function<void(std::string_view, u64)>& visit) const {
     const auto group_of = [](const Slot& slot) { return std::min(slot.count, kHighCount); };
     std::vector<size_t> starts(kHighCount + 1);
+    Pacer pacer;
     for (const Slot& slot : slots_) {
+        pacer.step();
         starts[group_of(slot)] += slot.count != 0;
     }
     std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), size_t(0));
     std::vector<const Slot*> order(size_);
     for (const Slot& slot : slots_) {
+        pacer.step();
         if (slot.count != 0) {
             order[starts[group_of(slot)]++] = &slot;
         }

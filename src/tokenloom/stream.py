@@ -31,7 +31,7 @@ class Stream:
         self._stop_ids = frozenset(() if stop_ids is None else _one_or_many(stop_ids))
         self._stops = _StopStrings(() if stop is None else stop)
         self._reader = detokenizer.reader()
-        self._reader.skip(detokenizer.kept(as_list(prompt_ids), skip_special, skip_invalid))
+        self._reader.skip(detokenizer.kept(prompt_ids, skip_special, skip_invalid))
         self._count = 0
         self._stopped = False
         self._finished = False

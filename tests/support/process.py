@@ -1,15 +1,19 @@
-"""Measures what a call does to its process. The memory figures need Linux and glibc."""
+"""Uses of a tokenizer, and what they do to the process. Memory figures need Linux and glibc."""
 
 import ctypes
 import json
+import pickle
 import signal
+import subprocess
+import sys
+import textwrap
 import time
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from tests.support.data import data_path
+from tests.support.data import CHECKOUT, data_path
 
 FAMILIES = (
     "hub/gpt2",
@@ -96,3 +100,33 @@ def distinct_words(first, count):
     letters[:, 8:] = 0
     letters[::8, 8:] = np.tile(letters[::8, 1:8], 3)[:, :17]
     return letters.tobytes().replace(b"\0", b"").decode()
+
+
+def output_of(script, *arguments):
+    """What a script prints in a process of its own. One that hangs fails the test."""
+    command = [sys.executable, "-c", textwrap.dedent(script), *arguments]
+    done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+TEMPLATE = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}"
+
+USES = {
+    "encode": lambda tok, text: tok.encode(text[:30_000]),
+    "short": lambda tok, text: tok.encode(text[:50], parse_special=False),
+    "batch": lambda tok, text: tok.encode_batch([text, text[:999]], threads=3).ids.tobytes(),
+    "offsets": lambda tok, text: tok.encode_batch([text], offsets=True).offsets.tobytes(),
+    "count": lambda tok, text: tok.count_batch([text.encode()], threads=2).tolist(),
+    "tokenize": lambda tok, text: list(tok.tokenize(text[:2000])),
+    "decode": lambda tok, text: tok.decode(tok.encode(text[:30_000])),
+    "decode_batch": lambda tok, text: tok.decode_batch(tok.encode_batch(text[:999].split())),
+    "stream": lambda tok, text: tok.stream(stop="never").push(tok.encode(text[:999])),
+    "inputs": lambda tok, text: tok.model_inputs([text] * 9, max_length=512, tensors="list"),
+    "chunk": lambda tok, text: tok.chunk(text[:9999], 99, overlap=9),
+    "truncate": lambda tok, text: tok.truncate(text, 99),
+    "chat": lambda tok, text: tok.chat([{"role": "user", "content": "Hi"}], template=TEMPLATE).ids,
+    "vocab": lambda tok, text: (len(tok.vocab), tok.id_to_token(9), dict(tok.special_tokens)),
+    "pickle": lambda tok, text: pickle.dumps(tok),
+}
+"""Every way to use a tokenizer, each with a result that can be compared."""

@@ -5,6 +5,7 @@ from functools import partial
 
 from tokenloom import spec
 from tokenloom.decoding import stages
+from tokenloom.decoding.ids import in_blocks
 from tokenloom.decoding.replace import replacement
 from tokenloom.decoding.stages import Edit, Step, Token, replacer
 from tokenloom.errors import UnsupportedError
@@ -34,7 +35,8 @@ class ChainReader:
         return self._run([], finish=True)
 
     def read(self, ids: Iterable[int]) -> str:
-        return self._run([[self._piece_of(id)] for id in ids], finish=True)
+        blocks = ([[self._piece_of(id)] for id in block] for block in in_blocks(ids))
+        return "".join([*(self._run(tokens, finish=False) for tokens in blocks), self.finish()])
 
     def _run(self, tokens: list[Token], finish: bool) -> str:
         for step in self._steps:

@@ -1,4 +1,5 @@
-from collections.abc import Iterable
+from array import array
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -7,7 +8,7 @@ from numpy.typing import NDArray
 
 from tokenloom._kernel import Pieces, Strings, TokenTable
 from tokenloom.decoding.chain import ChainReader
-from tokenloom.decoding.ids import as_array, as_id, as_list, narrowed, no_token
+from tokenloom.decoding.ids import BLOCK, as_array, as_id, in_blocks, narrowed, no_token
 from tokenloom.decoding.stages import LiteralText
 from tokenloom.decoding.table import TableReader, layout_of
 from tokenloom.errors import InputError, InputTypeError
@@ -86,15 +87,18 @@ class Detokenizer:
         return in_model or id in self._literal
 
     def kept(
-        self, ids: list[int], skip_special: bool, skip_invalid: bool, row: int | None = None
-    ) -> list[int]:
+        self, ids: Any, skip_special: bool, skip_invalid: bool, row: int | None = None
+    ) -> Sequence[int]:
         """The ids that give text. Raises at one with no token, unless `skip_invalid`."""
-        invalid = {id for id in set(ids) if not self.has(id)}
-        if invalid and not skip_invalid:
-            index = next(index for index, id in enumerate(ids) if id in invalid)
-            raise no_token(ids[index], index, row)
+        kept = array("I")
         special = self.special_ids if skip_special else ()
-        return [id for id in ids if id not in invalid and id not in special]
+        for number, block in enumerate(in_blocks(ids, row)):
+            invalid = {id for id in set(block) if not self.has(id)}
+            if invalid and not skip_invalid:
+                index = next(index for index, id in enumerate(block) if id in invalid)
+                raise no_token(block[index], number * BLOCK + index, row)
+            kept.fromlist([id for id in block if id not in invalid and id not in special])
+        return kept
 
     def reader(self) -> TableReader | ChainReader:
         """A reader for one stream of ids, each of which must have a token."""
@@ -118,6 +122,10 @@ class Detokenizer:
             return None
         return self._table.decode_rows(narrowed(ids), starts, bool(skip_special), as_bytes)
 
+    def _decode_row(self, ids: Any, skip_special: bool, as_bytes: bool) -> list[Any] | None:
+        starts = np.array([0, len(ids)], np.int64)
+        return self._decode_flat(np.asarray(ids), starts, skip_special, as_bytes)
+
     def _decode_any(
         self,
         ids: Any,
@@ -126,14 +134,13 @@ class Detokenizer:
         as_bytes: bool,
         row: int | None = None,
     ) -> Any:
-        array = as_array(ids)
-        if array is not None and array.ndim == 1:
-            starts = np.array([0, len(array)], np.int64)
-            if texts := self._decode_flat(array, starts, skip_special, as_bytes):
-                return texts[0]
-        kept = self.kept(as_list(ids, row), skip_special, skip_invalid, row)
-        if self._table:
-            return self._table.decode(kept, False, as_bytes)
+        flat = as_array(ids)
+        is_row = flat is not None and flat.ndim == 1
+        if is_row and (texts := self._decode_row(flat, skip_special, as_bytes)):
+            return texts[0]
+        kept = self.kept(ids, skip_special, skip_invalid, row)
+        if texts := self._decode_row(kept, False, as_bytes):
+            return texts[0]
         if as_bytes:
             text = ChainReader(self._decoders, self._piece, "surrogateescape").read(kept)
             return text.encode(errors="surrogateescape")
@@ -163,7 +170,7 @@ def _flattened(rows: Any) -> tuple[NDArray[Any], NDArray[np.int64]] | None:
     """The ids and row boundaries of a `Batch`, or of a table with a row for each text."""
     if hasattr(rows, "starts"):
         return np.asarray(rows.ids), np.ascontiguousarray(rows.starts, np.int64)
-    array = as_array(rows) if getattr(rows, "ndim", None) == 2 else None
-    if array is None:
+    table = as_array(rows) if getattr(rows, "ndim", None) == 2 else None
+    if table is None:
         return None
-    return array.ravel(), np.arange(len(array) + 1, dtype=np.int64) * array.shape[1]
+    return table.ravel(), np.arange(len(table) + 1, dtype=np.int64) * table.shape[1]

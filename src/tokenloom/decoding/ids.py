@@ -1,7 +1,8 @@
 """The many forms in which ids arrive."""
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 
 from tokenloom._kernel import ID_LIMIT
 from tokenloom.errors import InputError, InputTypeError
+
+BLOCK = 1 << 16
+"""Python notices no signal within a call into C, so each such call gets at most this many ids."""
 
 
 def place_of(index: int, row: int | None) -> str:
@@ -33,15 +37,32 @@ def narrowed(ids: NDArray[Any]) -> NDArray[np.uint32]:
     flat = ids.ravel()
     if flat.dtype == np.uint32:
         return flat
-    narrow = flat.astype(np.uint32)
-    if flat.itemsize > narrow.itemsize:
-        narrow[narrow != flat] = ID_LIMIT
+    narrow = np.empty(len(flat), np.uint32)
+    for start in range(0, len(flat), BLOCK):
+        wide, part = flat[start : start + BLOCK], narrow[start : start + BLOCK]
+        part[:] = wide
+        if wide.itemsize > part.itemsize:
+            part[part != wide] = ID_LIMIT
     return narrow
 
 
-def as_list(ids: Any, row: int | None = None) -> list[int]:
-    """One row of ids as plain ints."""
-    what = "ids" if row is None else f"row {row}"
+def as_list(ids: Any) -> list[int]:
+    return list(chain.from_iterable(in_blocks(ids)))
+
+
+def in_blocks(ids: Any, row: int | None = None) -> Iterator[list[int]]:
+    """One row of ids as plain ints, `BLOCK` at a time."""
+    for number, items in enumerate(_items(ids, "ids" if row is None else f"row {row}")):
+        try:
+            block = list(map(operator.index, items))
+        except TypeError:
+            for index, item in enumerate(items, number * BLOCK):
+                as_id(item, f" at {place_of(index, row)}")
+            raise
+        yield block
+
+
+def _items(ids: Any, what: str) -> Iterator[list[Any]]:
     array = as_array(ids)
     if array is not None:
         if array.ndim > 1:
@@ -49,16 +70,13 @@ def as_list(ids: Any, row: int | None = None) -> list[int]:
                 f"{what} must have one dimension, not the shape {array.shape}; "
                 "decode_batch takes a table with a row for each text"
             )
-        ids = array.tolist()
+        if array.ndim == 1:
+            return (array[at : at + BLOCK].tolist() for at in range(0, len(array), BLOCK))
+        ids = array.item()
     if isinstance(ids, str) or not isinstance(ids, Iterable):
         raise InputTypeError(f"{what} must be a sequence of integers, not {type(ids).__name__}")
-    items = list(ids)
-    try:
-        return list(map(operator.index, items))
-    except TypeError:
-        for index, item in enumerate(items):
-            as_id(item, f" at {place_of(index, row)}")
-        raise
+    items = iter(ids)
+    return iter(lambda: list(islice(items, BLOCK)), [])
 
 
 def as_id(item: Any, where: str = "") -> int:
