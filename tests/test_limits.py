@@ -9,6 +9,9 @@ import pytest
 from tests.formats.samples import small_json, write_folder
 from tests.support.random_stages import precompiled, replace, split, stage
 from tests.support.random_tokenizers import added_token
+from tokenloom import Tokenizer, TokenloomError
+from tokenloom.formats.loading import load_spec
+from tokenloom.spec import SentencePieceNormalizer, Spec
 
 TOO_MANY = 2**21
 LOAD_EACH = """
@@ -143,3 +146,13 @@ def test_a_huge_file_is_not_read(tmp_path):
     assert len(messages) == 5
     for message in messages:
         assert "256 MiB" in message
+
+
+def test_a_character_map_with_a_loop():
+    units = [0] * 512
+    units[0] = 256 << 10
+    units[256 ^ ord("a")] = ord("a") << 10 | ord("a")  # Back to the node that it comes from.
+    charsmap = struct.pack("<513I", 4 * len(units), *units)
+    spec = Spec(load_spec("byt5").model, normalizers=(SentencePieceNormalizer(charsmap),))
+    with pytest.raises(TokenloomError, match="a key of more than 256 characters"):
+        Tokenizer(spec).encode("a" * 1000)

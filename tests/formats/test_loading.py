@@ -99,3 +99,9 @@ def test_a_load_imports_only_its_own_reader(tmp_path):
     others = {"gguf", "sentencepiece", "tekken", "tiktoken", "plain", "huggingface.writer"}
     assert "tokenloom.formats.huggingface.reader" in imported
     assert not {f"tokenloom.formats.{name}" for name in others}.intersection(imported)
+
+
+def test_malformed_json_is_placed_by_its_line(tmp_path):
+    write_folder(tmp_path, {"edited": b'{\n"a": 0,\n}\n'})
+    with pytest.raises(FormatError, match=r"edited: .*trailing comma.*, in line 3"):
+        load_spec(tmp_path / "edited")

@@ -2,13 +2,14 @@ import pickle
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import tokenloom
 from tests.formats.samples import assert_same_ids
 from tests.support.data import data_path
 from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.formats import pickled
-from tokenloom.spec import AddedToken, Pattern, Prepend, Replace
+from tokenloom.spec import AddedToken, Pattern, Prepend, Replace, Slot, Template
 
 VERSION_1 = Path(__file__).with_name("pickled_v1.bin").read_bytes()
 
@@ -41,3 +42,18 @@ def test_damage_is_noticed():
 def test_a_newer_version_is_refused():
     with pytest.raises(UnsupportedError, match="version 9, needs a newer tokenloom"):
         pickled.loads(VERSION_1[:9] + b"\x09" + VERSION_1[10:])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda spec: replace(spec, added_tokens=(AddedToken(-1, "a"),)),
+        lambda spec: replace(spec, template=Template(pair=(Slot("A", -1),))),
+        lambda spec: replace(spec, model=replace(spec.model, merges=spec.model.merges + 9)),
+        lambda spec: replace(spec, model=replace(spec.model, merges=spec.model.merges[0])),
+        lambda spec: replace(spec, model=replace(spec.model, merges=(",", [0], b""))),
+    ],
+)
+def test_nonsense_with_the_right_checksum(change):
+    with pytest.raises(FormatError, match="pickled tokenizer: it is damaged"):
+        pickled.loads(pickled.dumps(change(pickled.loads(VERSION_1))))

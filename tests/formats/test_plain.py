@@ -69,3 +69,17 @@ def test_text_that_cannot_be_spelled_is_not_dropped(kind, merges):
 def test_bad_arguments(vocab, options, message):
     with pytest.raises((InputError, InputTypeError), match=message):
         from_vocab(vocab, **{"kind": "char"} | options)
+
+
+@pytest.mark.parametrize("end", [b"\n", b"\r\n", b"\r"])
+def test_any_line_ends(end, tmp_path):
+    (tmp_path / "vocab").write_bytes(end.join([b"a", b"[UNK]", b"##b", b""]))
+    (tmp_path / "ranks").write_bytes(end.join([b"YQ== 0", b"Yg== 1", b""]))
+    assert tokenloom.load(tmp_path / "vocab").encode("ab c") == [0, 2, 1]
+    assert tokenloom.load(tmp_path / "ranks", pattern=".").encode("ba") == [1, 0]
+
+
+def test_a_blank_line_is_a_token_as_in_tokenizers(tmp_path):
+    (path := tmp_path / "vocab.txt").write_bytes(b"[UNK]\n\na\n\n\n")
+    reference = need("tokenizers").models.WordPiece.read_file(str(path))
+    assert dict(tokenloom.load(path).vocab) == reference

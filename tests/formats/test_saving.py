@@ -98,3 +98,10 @@ def test_bad_targets_lose_nothing(tmp_path):
     with pytest.raises(InputError, match="no format 'gguf'"):
         save(load_spec("bytes"), tmp_path, format="gguf")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"notes": b"mine"}
+
+
+@pytest.mark.parametrize("name", ["copy.gguf", "copy.model"])
+def test_a_format_that_is_only_read_does_not_become_a_folder(name, tmp_path):
+    with pytest.raises(InputError, match="tokenloom writes no"):
+        tokenloom.load("bytes").save(tmp_path / name)
+    assert not (tmp_path / name).exists()

@@ -75,6 +75,7 @@ def mutate(data: bytes, most: int, seed: int) -> bytes:
 def main(target: str, minutes: str, folder: str) -> None:
     session = Session(target, float(minutes), Path(folder))
     flags = ["-timeout=120", "-rss_limit_mb=3000", "-max_len=20000", "-len_control=0"]
+    flags.append("-entropic=0")  # Its bookkeeping is slow on so many features.
     arguments = [sys.argv[0], *flags, f"-artifact_prefix={folder}/", f"{folder}/corpus"]
     atheris.Setup(arguments, session.test, custom_mutator=mutate)
     atheris.Fuzz()

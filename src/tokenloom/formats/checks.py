@@ -79,7 +79,9 @@ def decode_json(data: bytes, shape: type[T]) -> T:
     except msgspec.DecodeError as error:
         if "truncated" in str(error):
             raise FormatError(f"the JSON is cut off after {len(data):,} bytes") from None
-        raise FormatError(str(error)) from None
+        at = re.search(r"\(byte (\d+)\)", str(error))
+        line = data.count(b"\n", 0, start + int(at[1])) + 1 if at else None
+        raise FormatError(f"{error}, in line {line}" if line else str(error)) from None
 
 
 def read_table(

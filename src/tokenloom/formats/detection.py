@@ -62,7 +62,7 @@ def read_any(path: Path, options: RankOptions) -> Spec:
         from tokenloom.formats import sentencepiece
 
         return sentencepiece.read(data, where)
-    if re.search(rb"(?m)^(\xef\xbb\xbf)?\[UNK\][ \t\r]*$", data):
+    if re.search(rb"(\A|\A\xef\xbb\xbf|[\r\n])\[UNK\][ \t]*([\r\n]|\Z)", data):
         from tokenloom.formats import plain
 
         return plain.read_bert(data, where)

@@ -10,7 +10,7 @@ from tokenloom.spec import Spec
 
 FALLBACK_FILES = (
     *("tekken.json", "vocab.json", "merges.txt", "vocab.txt", "added_tokens.json"),
-    *("*.model", "*.model.v*", "*.tiktoken"),
+    *("*.model", "*.model.v[0-9]*", "*.tiktoken"),
 )
 """What may be needed where there is no `tokenizer.json`."""
 

@@ -83,6 +83,6 @@ def _read_hub(
             raise NotFoundError(f"{error}. Did you mean {close[0]!r}?") from error
         raise
     if not (folder / "tokenizer.json").exists():
-        folder = download(FALLBACK_FILES)
+        folder = download((*COMPANION_FILES, *FALLBACK_FILES))
     name = f"the {'cached copy of the ' * hub.is_offline()}Hub model {model!r}"
     return read_folder(folder, options, f"{subfolder!r} in {name}" if subfolder else name)

@@ -50,7 +50,7 @@ def _find_vocabulary(folder: Path) -> tuple[classes.Layout | None, Path | None]:
     if (folder / "merges.txt").exists():
         return "merges", folder / "vocab.json"
     usual = (folder / name for name in _MODEL_FILES if (folder / name).exists())
-    if model := next(usual, None) or _only(folder, "*.model") or _only(folder, "*.model.v*"):
+    if model := next(usual, None) or _only(folder, "*.model") or _only(folder, "*.model.v[0-9]*"):
         return "sentencepiece", model
     if (folder / "vocab.txt").exists():
         return "wordpiece", folder / "vocab.txt"

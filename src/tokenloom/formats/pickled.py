@@ -81,4 +81,6 @@ def _decode(type_: Any, value: Any) -> Any:
 
 def _array(value: Any) -> NDArray[Any]:
     dtype, shape, contents = value
+    if dtype not in ("<u4", "<f8"):
+        raise ValueError(f"no table has the type {dtype!r:.20}")
     return np.frombuffer(contents, dtype).reshape(shape)

@@ -149,8 +149,9 @@ def _merges(pieces: Pieces, merges: Merges) -> Ids:
 
 
 def _lines(data: bytes) -> list[str]:
-    """Only a line feed ends a line: tokens may hold the other characters that could."""
+    """Only line feeds end lines, if there are any: tokens may hold the other ends of lines."""
     check_present(data)
+    data = data if b"\n" in data else data.replace(b"\r", b"\n")
     check_count(data.count(b"\n"), "lines")
     return decode_text(data).replace("\r\n", "\n").removesuffix("\n").split("\n")
 

@@ -23,6 +23,11 @@ def save(
     target = checked_path(path, "path")
     if format is None:
         format = "tiktoken" if target.suffix == ".tiktoken" else "huggingface"
+    if format == "huggingface" and target.suffix in (".gguf", ".model") and not target.is_dir():
+        raise InputError(
+            f"{target}: tokenloom writes no {target.suffix} files; "
+            "give a folder, or a name that ends in .json or .tiktoken"
+        )
     if format not in FORMATS:
         raise InputError(f"there is no format {format!r}; the formats are {', '.join(FORMATS)}")
     if format == "tiktoken":

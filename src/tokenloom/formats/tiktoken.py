@@ -65,7 +65,8 @@ def read(
     if encoding is None and pattern is None:
         raise InputError(
             f"{where}: this is not a published rank file (or it is one, cut off), and rank files "
-            "do not say how to split text; pass pattern=, and special_tokens= if it has any"
+            "do not say how to split text; "
+            "pass pattern= (--pattern), and special_tokens= if it has any"
         )
     encoding = encoding or Encoding("", {}, "")
     if pattern is not None:
