@@ -70,6 +70,10 @@ def test_dask_gives_the_same_bytes_though_a_worker_is_killed(
     assert failed.status == 1
     assert "b.jsonl, line 1: not valid JSON" in failed.err
 
+    monkeypatch.setattr("tokenloom.__version__", "99")
+    refused = run(*command, corpus, "--out", tmp_path / "refused")
+    assert "workers need tokenloom 99, but the one at tcp://" in refused.err
+
 
 def test_a_scheduler_that_does_not_answer(tmp_path, monkeypatch):
     need("distributed")

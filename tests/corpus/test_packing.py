@@ -82,7 +82,7 @@ def test_parquet_input_gives_the_same_shards(corpus, texts, tmp_path, block_byte
 def test_an_executor_that_fails_is_blamed(corpus, out):
     executor = ThreadPoolExecutor(1)
     executor.shutdown()
-    with pytest.raises(AccessError, match="the workers failed: RuntimeError: cannot schedule"):
+    with pytest.raises(AccessError, match=r"the workers failed \(cannot schedule"):
         pack(tokenizer(), corpus, out, executor=executor)
 
 

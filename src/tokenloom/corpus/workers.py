@@ -66,9 +66,9 @@ def _blaming_workers() -> Iterator[None]:
     except (TokenloomError, MemoryError):
         raise
     except Exception as error:
+        cause = " ".join(str(error).split()) or type(error).__name__
         raise AccessError(
-            f"the workers failed: {type(error).__name__}: {' '.join(str(error).split())} "
-            "(they, and any scheduler, need this version of tokenloom); run it again to resume"
+            f"the workers failed ({cause}); once that is mended, the same command resumes"
         ) from error
 
 
