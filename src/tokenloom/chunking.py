@@ -149,15 +149,17 @@ class _Cutter:
     def _shared_from(self, last: Chunk, overlap: int) -> int:
         """Where the next chunk starts: with a word if possible, and always after `last` does."""
         start = max(self._breaks.reach(last.end, -overlap), last.start + 1)
-        while start < last.end:
-            word = _WORD_START.search(self._text, start, last.end)
-            if word and word.start() < last.end:
-                start = word.start()
+        while (start := self._next_start(start, last.end)) < last.end:
             shared = self._limit.count(self._text[start : last.end]) - self._limit.added
-            if shared <= overlap and not _within_cluster(self._text, start):
+            if shared <= overlap:
                 return start
             start = max(self._breaks.reach(start, shared - overlap), start + 1)
         return last.end
+
+    def _next_start(self, start: int, end: int) -> int:
+        word = _WORD_START.search(self._text, start, end)
+        starts = range(word.start() if word and word.start() < end else start, end)
+        return next((at for at in starts if not _within_cluster(self._text, at)), end)
 
 
 def _within_cluster(text: str, at: int) -> bool:

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import time
 
 import pytest
 
@@ -54,6 +55,12 @@ def test_the_limit_on_time(template, monkeypatch):
     monkeypatch.setattr(limits, "SECONDS", 0.05)
     with pytest.raises(ValueError, match="ran for more than"):
         render(template)
+
+
+def test_waiting_is_not_running(monkeypatch):
+    monkeypatch.setattr(limits, "SECONDS", 0.05)
+    options = {"template": "{{ wait(0.1) or 'done' }}", "variables": {"wait": time.sleep}}
+    assert tokenloom.load("bytes").chat([say("user", "Hi")], **options).text == "done"
 
 
 def test_the_limit_on_all_that_is_made(monkeypatch):

@@ -34,14 +34,19 @@ class Budget:
     def __init__(self) -> None:
         self.calls = 0
         """How many are under way."""
+        self._started = time.thread_time()
         self._deadline = time.monotonic() + SECONDS
         self._characters = 0
         # Without this, a list that grows with each message would be measured anew each time.
         self._recent: dict[int, tuple[object, int, int]] = {}
 
     def check_time(self) -> None:
+        """A busy machine must not fail a rendering, but the clock of CPU time is slow to read."""
         if time.monotonic() > self._deadline:
-            raise SecurityError(f"it ran for more than {SECONDS:g} seconds")
+            left = SECONDS - (time.thread_time() - self._started)
+            if left <= 0:
+                raise SecurityError(f"it ran for more than {SECONDS:g} seconds of CPU time")
+            self._deadline = time.monotonic() + left
 
     def allow(self, value: Any) -> Any:
         """Takes account of a value that the template has made."""
