@@ -47,20 +47,18 @@ class Encoder:
     ) -> Call:
         """The engine for these options, with the options bound to it."""
         key = None
-        drops = (type(dropout) is not float or dropout != 0) and _checked_dropout(dropout) > 0
-        if type(add_special) is type(parse_special) is bool and not (
-            drops or continued or unfinished
-        ):
+        is_plain = not (dropout or continued or unfinished)
+        if is_plain and type(add_special) is type(parse_special) is bool:
             key = 2 * parse_special + add_special
             if known := self._calls[key]:
                 return known
         specials = self._recognised(parse_special)
-        seed = self._dropout_seed(seed) if drops else 0
+        seed = self._dropout_seed(dropout, seed) if dropout else 0
         call = Call(
-            self.plan.engine(hide_specials=specials is not None, dropout=drops),
+            self.plan.engine(hide_specials=specials is not None, dropout=bool(dropout)),
             checked_flag(add_special, "add_special"),
             specials,
-            float(dropout) if drops else 0.0,
+            float(dropout or 0),
             seed,
             continued,
             unfinished,
@@ -87,22 +85,16 @@ class Encoder:
             raise InputError(f"parse_special: {token!r} is not a special token")
         return self.special_tokens[token]
 
-    def _dropout_seed(self, seed: int | None) -> int:
+    def _dropout_seed(self, dropout: float, seed: int | None) -> int:
+        if isinstance(dropout, bool) or not isinstance(dropout, float | Real):
+            raise InputTypeError(f"dropout must be a number, not {dropout!r}")
+        if not 0 <= dropout <= 1:
+            raise InputError(f"dropout must be from 0 to 1, not {dropout!r}")
         if not isinstance(self.spec.model, BPE):
             raise InputError(f"dropout needs BPE, not {type(self.spec.model).__name__}")
         if seed is None:
             return int.from_bytes(os.urandom(8), "little")
         return checked_integer(seed, "seed") % 2**64
-
-
-def _checked_dropout(dropout: float | None) -> float:
-    if dropout is None:
-        return 0.0
-    if isinstance(dropout, bool) or not isinstance(dropout, float | Real):
-        raise InputTypeError(f"dropout must be a number, not {dropout!r}")
-    if not 0 <= dropout <= 1:
-        raise InputError(f"dropout must be from 0 to 1, not {dropout!r}")
-    return dropout
 
 
 def batch_of(

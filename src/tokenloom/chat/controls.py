@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Call
-from tokenloom.compiler.plan import Plan
-from tokenloom.spec import Spec
+from tokenloom.encoder import Encoder
 
 _SYMBOL = re.compile(r"[^\w\s▁]")
 _NOT_NAME = re.compile(r"[\W_]+")
@@ -27,7 +26,9 @@ class Controls:
     An added token without a symbol, such as a word or a run of newlines, is not markup.
     """
 
-    def __init__(self, spec: Spec, plan: Plan, literals: str) -> None:
+    def __init__(self, encoder: Encoder, literals: str) -> None:
+        """Each of the `literals` ends with a NUL."""
+        spec, plan = encoder.spec, encoder.plan
         specials = [token for token in spec.added_tokens if token.special]
         markup = [
             token

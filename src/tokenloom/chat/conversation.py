@@ -61,11 +61,10 @@ class Chats:
             template = compile_template(source)
             named = _named_tokens(self._encoder)
             literals = "\0".join([template.literals, *named.values(), ""])
+            controls = Controls(self._encoder, literals)
             if len(self._setups) >= _TEMPLATES_KEPT:
                 self._setups.clear()
-            setup = self._setups[source] = _Setup(
-                template, Controls(self._encoder.spec, self._encoder.plan, literals), named
-            )
+            setup = self._setups[source] = _Setup(template, controls, named)
         return setup
 
 

@@ -11,8 +11,8 @@ from jinja2 import utils
 from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from tokenloom.chat import growth, limits, tracing
-from tokenloom.chat.tracing import TRACE
+from tokenloom.chat import growth, hooks, limits
+from tokenloom.chat.tracing import TRACE, Trace
 
 STAND_INS = "the stand-ins"
 """The key, in the context, of the characters that `tojson` never escapes."""
@@ -66,13 +66,13 @@ def sandbox() -> _Sandbox:
     environment = _Sandbox(
         trim_blocks=True,
         lstrip_blocks=True,
-        extensions=["jinja2.ext.loopcontrols", tracing.GenerationTags],
+        extensions=["jinja2.ext.loopcontrols", hooks.GenerationTags],
         optimized=False,  # It would work out constant expressions, where no limit applies.
     )
     filters = environment.filters
     filters["tojson"] = _to_json
     filters.update({name: _limited(name, filters[name]) for name in filters.keys() - _SELECTING})
-    filters.update(tracing.FILTERS)
+    filters.update(hooks.FILTERS)
     environment.globals.update(
         namespace=Namespace, raise_exception=_refuse, strftime_now=_format_now
     )
@@ -102,7 +102,7 @@ def _limited(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     return limited
 
 
-def _listed(value: Any, trace: tracing.Trace) -> Any:
+def _listed(value: Any, trace: Trace) -> Any:
     return trace.allow(list(value)) if isinstance(value, Iterator) else value
 
 

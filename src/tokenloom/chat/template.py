@@ -9,6 +9,7 @@ import jinja2
 from jinja2 import nodes
 
 from tokenloom.chat import limits, tracing
+from tokenloom.chat.hooks import AddHooks
 from tokenloom.chat.sandbox import STAND_INS, sandbox
 from tokenloom.errors import InputError
 
@@ -31,7 +32,7 @@ class Template:
                 map(_literal, tree.find_all((nodes.Const, nodes.TemplateData)))
             )
             """Every string that the template spells out."""
-            hooked = tracing.AddHooks().visit(tree).set_environment(sandbox())
+            hooked = AddHooks().visit(tree).set_environment(sandbox())
             self._compiled = sandbox().from_string(hooked)
         except jinja2.TemplateSyntaxError as error:
             raise InputError(f"chat template, line {error.lineno}: {error.message}") from None
