@@ -13,7 +13,9 @@ from tests.support.patterns import (
 )
 from tokenloom.compiler import unicode
 from tokenloom.compiler.dfa import compile_dfa
-from tokenloom.compiler.pattern import Chars, Repeat, fuse_isolated, parse
+from tokenloom.compiler.fusion import fuse_isolated
+from tokenloom.compiler.nodes import Chars, Repeat
+from tokenloom.compiler.pattern import parse
 from tokenloom.errors import UnsupportedError
 from tokenloom.spec import Pattern
 

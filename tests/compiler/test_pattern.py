@@ -5,7 +5,8 @@ import pytest
 
 from tests.support.patterns import assert_same_matches, dfa_of, isolated, random_texts
 from tokenloom.compiler.charset import CharSet
-from tokenloom.compiler.pattern import Chars, Concat, Either, Repeat, matches_empty, parse
+from tokenloom.compiler.nodes import Chars, Concat, Either, Repeat, matches_empty
+from tokenloom.compiler.pattern import parse
 from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.spec import Pattern
 

@@ -87,6 +87,7 @@ class Nfa:
     def __init__(self, node: Node) -> None:
         self.alphabet = Alphabet(node)
         self.steps = [Step(Kind.MATCH, 0, ())]
+        self._nodes_built = 0
         self.start = self._build(node, 0)
 
     def contexts(self, kind: Kind) -> list[int]:
@@ -124,13 +125,15 @@ class Nfa:
         return reads, False, len(seen)
 
     def _add(self, kind: Kind, mask: int, *targets: int) -> int:
-        if len(self.steps) >= MAX_STEPS:
-            raise too_large("steps, with its repeats written out,", MAX_STEPS)
         self.steps.append(Step(kind, mask, targets))
         return len(self.steps) - 1
 
     def _build(self, node: Node, then: int) -> int:
         """Adds steps that match `node` and go on to `then`, and gives the first of them."""
+        # A part that matches only the empty text takes time to build, though it adds no step.
+        self._nodes_built += 1
+        if len(self.steps) >= MAX_STEPS or self._nodes_built > 4 * MAX_STEPS:
+            raise too_large("steps, with its repeats written out,", MAX_STEPS)
         match node:
             case Chars(members):
                 return self._add(Kind.READ, self.alphabet.masks[members], then)

@@ -8,7 +8,6 @@ from functools import cache, lru_cache
 
 from tokenloom.compiler import unicode
 from tokenloom.compiler.charset import EVERYTHING, CharSet
-from tokenloom.compiler.fusion import fuse_isolated
 from tokenloom.compiler.nodes import (
     Ahead,
     Behind,
@@ -25,19 +24,6 @@ from tokenloom.compiler.pattern_quirks import oniguruma_quirk, rust_quirk
 from tokenloom.compiler.pattern_reader import Reader, excerpt
 from tokenloom.errors import UnsupportedError
 from tokenloom.spec import Pattern
-
-__all__ = [
-    "Ahead",
-    "Behind",
-    "Chars",
-    "Concat",
-    "Either",
-    "Node",
-    "Repeat",
-    "fuse_isolated",
-    "matches_empty",
-    "parse",
-]
 
 MAX_LENGTH = 10_000
 MAX_COUNT = 1000

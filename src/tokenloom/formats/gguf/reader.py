@@ -95,8 +95,8 @@ def _column(metadata: Metadata, name: str, count: int, default: int) -> NDArray[
         return np.full(count, default)
     if len(values) < count:
         raise FormatError(f"tokenizer.ggml.{name} has {len(values)} values for {count} tokens")
-    # llama.cpp takes 32-bit integers, and for scores also 32-bit floats.
-    if values.dtype != "<i4" and (name, values.dtype) != ("scores", "<f4"):
+    # llama.cpp reads integers of 32 bits, and for scores also floats of 32 bits.
+    if values.dtype not in ("<i4", "<u4") and (name, values.dtype) != ("scores", "<f4"):
         raise FormatError(f"tokenizer.ggml.{name} has the wrong type, {values.dtype}")
     if np.isnan(values).any():
         raise FormatError(f"tokenizer.ggml.{name} has a value that is not a number")
