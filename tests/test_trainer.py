@@ -204,3 +204,10 @@ def test_an_interrupt_stops_the_merging(request):
         tokenloom.train(mixed(), vocab_size=3000, progress=interrupt)
     assert len(reports) == 1
     assert reports[0] < 1000
+
+
+@pytest.mark.parametrize("kind", ["byte-bpe", "word"])
+def test_no_token_is_too_long_to_load(kind):
+    with pytest.warns(UserWarning, match="enough for only"):
+        tok = tokenloom.train(["b b", "a" * 40_000] * 3, vocab_size=300, kind=kind)
+    assert max(map(len, tok.vocab)) == {"byte-bpe": 16_384, "word": len("<unk>")}[kind]

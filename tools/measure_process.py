@@ -159,6 +159,7 @@ OTHERS = {
 
 def signals(size):
     def wait_in(call):
+        gc.freeze()  # The collector would spend its time on the input, which is the caller's.
         seconds, after, place = longest_deaf_stretch(call)
         return seconds, 0.2, f"s, from {after:.2f} s on, ending at {place}"
 

@@ -143,9 +143,10 @@ void ClusterRule::apply(const Segment& in, Segment& out) const {
     for (size_t begin = 0, end = 0; begin < in.size(); begin = end) {
         grapheme::Cluster cluster(classes_[in[begin].code]);
         for (end = begin + 1; end < in.size() && cluster.takes(classes_[in[end].code]); ++end) {
+            checkpoint_at(end);
         }
         const std::span<const Traced> chars = std::span(in).subspan(begin, end - begin);
-        if (chars.size() > 1 && utf8_size(chars) < 6 && replace(chars, out)) {
+        if (chars.size() > 1 && chars.size() < 6 && utf8_size(chars) < 6 && replace(chars, out)) {
             continue;
         }
         for (size_t at = begin; at < end; ++at) {

@@ -27,13 +27,18 @@ Document document_of(nb::handle text) {
 
 // Where the text at fault first stands in a document, as the end of a message.
 std::string position_of(const BadRow& problem, const Document& document) {
-    Buffer<char> bytes;
-    document.append_to(bytes, 0, problem.culprit.empty() ? 0 : document.size);
-    const std::string_view text(bytes.data(), bytes.size());
-    const size_t at = problem.culprit.empty() ? text.npos : text.find(problem.culprit);
-    return at == text.npos
-               ? ""
-               : " at position " + std::to_string(utf8::count_chars(text.substr(0, at)));
+    if (problem.culprit.empty()) {
+        return "";
+    }
+    return computed([&] {
+        Buffer<char> bytes;
+        document.append_to(bytes, 0, document.size);
+        const size_t at = std::string_view(bytes.data(), bytes.size()).find(problem.culprit);
+        const Document copy{bytes.data(), bytes.size(), Units::kUtf8};
+        return at == std::string_view::npos
+                   ? ""
+                   : " at position " + std::to_string(copy.count_chars(0, at));
+    });
 }
 
 // An engine, with the options of a call.

@@ -2,7 +2,7 @@
 #include <charconv>
 
 #include "base/buffer.h"
-#include "python/bindings.h"
+#include "python/collector_pause.h"
 
 namespace tokenloom::python {
 namespace {
@@ -43,6 +43,7 @@ void each_row(const ArrayIn<u32>& ids, const ArrayIn<i64>& starts, Visit visit) 
 }
 
 nb::list lists_of(const ArrayIn<u32>& ids, const ArrayIn<i64>& starts) {
+    const CollectorPause pause;
     nb::list rows;
     each_row(ids, starts, [&](std::span<const u32> row) { rows.append(list_of(row)); });
     return rows;

@@ -7,6 +7,7 @@
 #include "base/interrupt.h"
 #include "engine/engine.h"
 #include "inputs/table.h"
+#include "python/collector_pause.h"
 #include "python/documents.h"
 
 namespace tokenloom::python {
@@ -137,6 +138,7 @@ nb::list arrange(const Layout& layout, const std::vector<Field>& fields,
     };
     table.starts().back() < kWorthReleasing ? fill() : without_gil(fill);
 
+    const CollectorPause pause;
     nb::list results;
     for (size_t index = 0; index < fields.size(); ++index) {
         results.append(

@@ -5,6 +5,7 @@
 
 #include "base/utf8.h"
 #include "training/pair_index.h"
+#include "vocabulary/limits.h"
 
 namespace tokenloom::training {
 namespace {
@@ -45,6 +46,9 @@ public:
     u32 join(u32 left, u32 right) {
         std::string piece(text_of(left));
         piece += without_prefix(text_of(right));
+        if (piece.size() > kLongestToken) {
+            return kNoId;
+        }
         if (const u32 id = old_.find(piece); id != kNoId) {
             return claimable_.erase(id) ? id : kNoId;
         }

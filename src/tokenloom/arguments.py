@@ -16,6 +16,18 @@ def checked_integer(value: int, name: str) -> int:
         raise InputTypeError(f"{name} must be an integer, not {short_repr(value)}") from None
 
 
+def checked_count(value: int, name: str, *, lowest: int, highest: int | None = None) -> int:
+    """With no `highest`, a huge count becomes one that the kernel can hold and nothing reaches."""
+    if isinstance(value, bool):
+        raise InputTypeError(f"{name} must be an integer, not {value}")
+    count = checked_integer(value, name)
+    if count < lowest:
+        raise InputError(f"{name} must be at least {lowest}, not {count}")
+    if highest is not None and count > highest:
+        raise InputError(f"{name} must be at most {highest:,}, not {count:,}")
+    return min(count, 2**62)
+
+
 def checked_flag(value: object, name: str) -> bool:
     """Refuses `None` and strings, since "false" would count as true."""
     if value is True or value is False:

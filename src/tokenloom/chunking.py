@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Breaks
-from tokenloom.arguments import check_choice, check_text
-from tokenloom.config import checked_count
+from tokenloom.arguments import check_choice, check_text, checked_count
 from tokenloom.encoder import Encoder, batch_of
 from tokenloom.errors import InputError
 

@@ -36,6 +36,7 @@ def _documents_of_column(texts: Any) -> Documents:
         return documents_of_stream(texts.__arrow_c_stream__())
     if hasattr(texts, "__arrow_c_array__"):
         return documents_of_array(*texts.__arrow_c_array__())
-    if not hasattr(texts, "__iter__") and not hasattr(texts, "__getitem__"):
+    is_scalar = getattr(texts, "ndim", None) == 0
+    if is_scalar or not (hasattr(texts, "__iter__") or hasattr(texts, "__getitem__")):
         raise InputTypeError(f"texts must be an iterable of str, not {type(texts).__name__}")
     return Documents(texts)

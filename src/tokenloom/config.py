@@ -1,14 +1,14 @@
 """The process's defaults: how many threads a call may use, and how large a thread's cache grows."""
 
 import math
-import operator
 import os
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from tokenloom import _kernel
-from tokenloom.errors import InputError, InputTypeError
+from tokenloom.arguments import checked_count
+from tokenloom.errors import InputError
 
 DEFAULT_CACHE_BYTES = 64 << 20
 
@@ -40,16 +40,6 @@ def default_threads() -> int:
         return _threads
     cpus = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cpus or 1, _cpu_quota() or cpus or 1)
-
-
-def checked_count(value: int, name: str, *, lowest: int) -> int:
-    try:
-        count = operator.index(value)
-    except TypeError:
-        raise InputTypeError(f"{name} must be an integer, not {value!r}") from None
-    if count < lowest:
-        raise InputError(f"{name} must be at least {lowest}, not {count}")
-    return min(count, 2**62)
 
 
 @cache

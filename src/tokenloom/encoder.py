@@ -8,7 +8,7 @@ import numpy as np
 
 from tokenloom import config
 from tokenloom._kernel import Call, Detail
-from tokenloom.arguments import checked_flag, checked_integer
+from tokenloom.arguments import checked_count, checked_flag, checked_integer
 from tokenloom.batch import Batch
 from tokenloom.columns import Texts, documents_of
 from tokenloom.compiler.plan import Plan
@@ -107,4 +107,4 @@ def batch_of(
 
 def thread_count(threads: int | None) -> int:
     """For the kernel, where 0 stands for the process's default."""
-    return 0 if threads is None else config.checked_count(threads, "threads", lowest=1)
+    return 0 if threads is None else checked_count(threads, "threads", lowest=1)

@@ -28,10 +28,11 @@ class Stream:
         self._detokenizer = detokenizer
         self._skip_invalid = skip_invalid
         self._skipped = detokenizer.special_ids if skip_special else frozenset()
-        self._stop_ids = frozenset(() if stop_ids is None else _one_or_many(stop_ids))
+        self._stop_ids = frozenset(() if stop_ids is None else _one_or_many(stop_ids, "stop_ids"))
         self._stops = _StopStrings(() if stop is None else stop)
         self._reader = detokenizer.reader()
-        self._reader.skip(detokenizer.kept(prompt_ids, skip_special, skip_invalid))
+        prompt = () if prompt_ids is None else prompt_ids
+        self._reader.skip(detokenizer.kept(prompt, skip_special, skip_invalid))
         self._count = 0
         self._stopped = False
         self._finished = False
@@ -53,7 +54,7 @@ class Stream:
         if type(ids) is int:
             self._check(ids, self._count)
             return self._push(ids)
-        ids = _one_or_many(ids)
+        ids = _one_or_many(ids, "ids")
         for index, id in enumerate(ids, self._count):
             if id in self._stop_ids:
                 break
@@ -125,7 +126,7 @@ def _start_of_prefix(text: str, stop: str) -> int:
     return len(text) if start < 0 else start
 
 
-def _one_or_many(ids: Any) -> list[int]:
+def _one_or_many(ids: Any, name: str) -> list[int]:
     array = as_array(ids)
     many = isinstance(ids, Iterable) if array is None else array.ndim > 0
-    return as_list(ids) if many else [as_id(ids)]
+    return as_list(ids, name) if many else [as_id(ids)]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from tokenloom.arguments import checked_count
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.formats.kinds import Kind, blank_spec
 from tokenloom.reading.sources import Inputs
@@ -16,7 +17,6 @@ from tokenloom.training.models import Job
 from tokenloom.training.options import (
     MAX_WORDS,
     Progress,
-    checked_number,
     checked_options,
     checked_size,
     checked_tokens,
@@ -69,7 +69,7 @@ def train(
     for role, token in roles._asdict().items():
         checked_tokens(role, () if token is None else (token,))
     if limit_alphabet is not None:
-        limit_alphabet = checked_number("limit_alphabet", limit_alphabet, 1)
+        limit_alphabet = checked_count(limit_alphabet, "limit_alphabet", lowest=1)
     pattern = _pattern(kind, like)
     job = Job(
         plan(pattern, checked_tokens("special_tokens", special_tokens), roles),

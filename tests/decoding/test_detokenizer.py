@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from msgspec import structs
 
+import tokenloom
 from tests.support.data import need
 from tests.support.decoding import PIECES, random_chain, real, small, small_json, spec_of
 from tests.support.interpreter import UndefinedError
@@ -243,3 +244,17 @@ def test_a_signal_handler_runs_during_a_long_call_and_may_empty_the_list():
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
     assert len(text) < 20_000_000
+
+
+def test_long_rows_are_decoded_in_parts_that_leave_no_seam():
+    tok = tokenloom.load("bytes")
+    # Whole, broken and unfinished characters, in a cycle that meets each seam at another place.
+    data = ("a é 中 🙂".encode() + b"\xf0\x9f\x99 \x80") * 1_000_000 + b"\xe4\xb8"
+    ids = np.frombuffer(data, np.uint8)
+    assert tok.decode(ids) == data.decode(errors="replace")
+    assert tok.decode_bytes(ids) == data
+    assert tok.decode(np.full(9_000_000, 97, np.uint8)) == "a" * 9_000_000
+    for ids in ([97] * 70_000 + [-100, 98], np.array([97] * 70_000 + [2**32 + 97, 98])):
+        assert tok.decode(ids, skip_invalid=True) == "a" * 70_000 + "b"
+        with pytest.raises(InputError, match="at position 70000 has no token"):
+            tok.decode(ids)

@@ -20,7 +20,7 @@ def megabytes(script, *arguments):
     return int(output_of(PRELUDE + textwrap.dedent(script), *arguments)) / 10**6
 
 
-@pytest.mark.parametrize("model", ["hub/gpt2", "native/mistral-v1.model"])
+@pytest.mark.parametrize("model", ["hub/gpt2", "hub/t5/spiece.model"])
 def test_a_document_is_not_copied_and_neither_are_its_ids(model):
     script = """
         tok, text = tokenloom.load(sys.argv[1]), "Some words, 12 numbers and 中文. " * 1_500_000

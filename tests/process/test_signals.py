@@ -1,5 +1,6 @@
 """Long calls notice signals. `tools/measure_process.py signals` measures how soon."""
 
+import gc
 import signal
 from contextlib import contextmanager
 from functools import partial
@@ -56,6 +57,7 @@ def check_stops(tok, call):
         call()
     assert tok.encode(LINE * 100) == ids
     assert tok.decode(ids) == text
+    assert gc.isenabled()
 
 
 @pytest.mark.parametrize("threads", [1, 2])

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
-from tokenloom.config import checked_count
+from tokenloom.arguments import checked_count
 from tokenloom.errors import InputError
 from tokenloom.formats.presets import bytes_spec
 from tokenloom.tokenizer import Tokenizer

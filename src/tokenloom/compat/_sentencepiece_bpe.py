@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from tokenloom.config import checked_count
+from tokenloom.arguments import checked_count
 from tokenloom.errors import FormatError, InputError, InputTypeError, needing
 from tokenloom.formats import plain
 from tokenloom.formats.checks import decode_json, located

@@ -8,8 +8,8 @@ from concurrent.futures import Executor
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from tokenloom.arguments import check_choice, checked_flag
-from tokenloom.config import checked_count, default_threads
+from tokenloom.arguments import check_choice, checked_count, checked_flag
+from tokenloom.config import default_threads
 from tokenloom.corpus.progress import progress_bar
 from tokenloom.corpus.shards.folder import Folder
 from tokenloom.corpus.shards.layouts import LAYOUTS, Layout

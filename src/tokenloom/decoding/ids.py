@@ -46,13 +46,13 @@ def narrowed(ids: NDArray[Any]) -> NDArray[np.uint32]:
     return narrow
 
 
-def as_list(ids: Any) -> list[int]:
-    return list(chain.from_iterable(in_blocks(ids)))
+def as_list(ids: Any, name: str) -> list[int]:
+    return list(chain.from_iterable(in_blocks(ids, name=name)))
 
 
-def in_blocks(ids: Any, row: int | None = None) -> Iterator[list[int]]:
+def in_blocks(ids: Any, row: int | None = None, name: str = "ids") -> Iterator[list[int]]:
     """One row of ids as plain ints, `BLOCK` at a time."""
-    for number, items in enumerate(_items(ids, "ids" if row is None else f"row {row}")):
+    for number, items in enumerate(_items(ids, name if row is None else f"row {row}")):
         try:
             block = list(map(operator.index, items))
         except TypeError:

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from tokenloom._kernel import Detail, Field, Layout, Lead, Padding, Strategy, Truncation
-from tokenloom.arguments import check_choice, checked_integer
-from tokenloom.config import checked_count
+from tokenloom.arguments import check_choice, checked_count, checked_integer
 from tokenloom.errors import InputError
 from tokenloom.spec import Slot, Spec
 

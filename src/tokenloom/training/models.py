@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from msgspec.structs import replace
 
-from tokenloom._kernel import Pieces, Strings, WordCounts
+from tokenloom._kernel import LONGEST_TOKEN, Pieces, Strings, WordCounts
 from tokenloom.errors import InputError
 from tokenloom.spec import BPE, Model, Unigram, WordLevel, WordPiece
 from tokenloom.training import alphabet, merges, unigram
@@ -114,7 +114,10 @@ class Job:
         # Only the words that can make the cut become Python strings.
         cut = np.sort(counts)[-self.size :][0]
         chosen = np.flatnonzero(counts >= max(int(cut), self.options.min_frequency)).tolist()
-        ranked = alphabet.by_frequency({words.words[at]: int(counts[at]) for at in chosen})
+        found = ((words.words[at], int(counts[at])) for at in chosen)
+        ranked = alphabet.by_frequency(
+            {word: count for word, count in found if len(word.encode()) <= LONGEST_TOKEN}
+        )
         pieces = list(dict.fromkeys((*self.blueprint.reserved, *ranked)))[: self.size]
         return replace(model, pieces=Pieces(Strings(pieces)), unk_token=self.blueprint.unknown)
 

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Detail, Documents, Pieces, Strings, lists_of
+from tokenloom.arguments import checked_count
 from tokenloom.compat.tiktoken._errors import (
     IdRangeError,
     NotAnIdError,
@@ -18,7 +19,7 @@ from tokenloom.compat.tiktoken._errors import (
 )
 from tokenloom.compat.tiktoken._rules import Rules, Specials
 from tokenloom.compat.tiktoken._unstable import Completer
-from tokenloom.config import checked_count, default_threads
+from tokenloom.config import default_threads
 from tokenloom.errors import FormatError, InputError, InputTypeError, UnsupportedError
 from tokenloom.formats import encodings, pickled, tiktoken
 from tokenloom.lazy import cached_property
