@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 
@@ -6,6 +7,8 @@ pytest.register_assert_rewrite("tests.support")
 
 # The reference library warns on standard error whenever a process that used its threads forks.
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+# A shell starts a background job with SIGINT ignored, and child processes would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

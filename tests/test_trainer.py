@@ -189,10 +189,7 @@ def test_bad_input(options, error, message):
         tokenloom.train(**{"texts": ["some text"], "vocab_size": 300} | options)
 
 
-def test_an_interrupt_stops_the_merging(request):
-    # A shell starts a background job with SIGINT ignored.
-    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
-    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
+def test_an_interrupt_stops_the_merging():
     reports = []
 
     def interrupt(stage, done, total):

@@ -123,8 +123,9 @@ void Emitter::write_offsets(std::span<const Value> values, const Place* places) 
     for (const auto [index, token] : with_spans_) {
         const u32 count = values[index].spill_count();
         const u32* spans = cache_.spilled(values[index]) + count;
+        const u32* const origins = places[index].origins;
         each_paced(std::span(&out_->offsets[token], count), [&](Offset& offset) {
-            offset = offset_of(places[index].origins, spans[0], spans[1]);
+            offset = offset_of(origins, spans[0], spans[1]);
             spans += 2;
         });
     }

@@ -92,7 +92,6 @@ def test_being_stopped_is_quiet(tmp_path, stop):
         [*COMMAND, "encode", data_path("hub/gpt2"), path],
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         assert process.stdout.read(5) == b"11246"
         if stop == "interrupt":

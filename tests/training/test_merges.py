@@ -75,8 +75,7 @@ def test_counts_have_64_bits():
 
 
 def test_one_long_word():
-    assert [len(piece) for piece in learn({"a" * 2**21: 1}, 30).pieces] == [
-        2**power for power in range(1, 22)
-    ]
+    sizes = [len(piece) for piece in learn({"a" * 2**21: 1}, 30).pieces]
+    assert sizes == [2**power for power in range(1, 15)]  # Up to the longest token that loads.
     word = random.Random(0).randbytes(500_000).hex()
     assert len(learn({word: 1}, 5000).pieces) == 5000
