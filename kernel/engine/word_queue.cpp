@@ -80,22 +80,29 @@ void WordQueue::add_uncached(const Word& word) {
 }
 
 void WordQueue::look_in_front() {
-    constexpr size_t kStep = 128;
+    constexpr size_t kAhead = 32;
     const WordCache::Front front = cache_.front();
+    const auto ask = [&](size_t index) { prefetch(guesses_[index] = &front[keys_[index].hash()]); };
+    const auto probe = [&](size_t index) {
+        const Entry& entry = *guesses_[index];
+        values_[index] = entry.value;
+        is_missing_[index] = !(entry.key == keys_[index]);
+    };
+    const size_t size = size_;
+    const size_t ahead = std::min(size, kAhead);
+    for (size_t index = 0; index < ahead; ++index) {
+        ask(index);
+    }
     // A short text waits for each load in turn, so its second ones start now, needed or not.
-    for (size_t index = 0; size_ <= 32 && index < size_; ++index) {
+    for (size_t index = 0; size <= kAhead && index < size; ++index) {
         cache_.prefetch_bucket(keys_[index].hash());
     }
-    for (size_t first = 0, size = size_; first < size; first += kStep) {
-        const size_t end = std::min(first + kStep, size);
-        for (size_t index = first; index < end; ++index) {
-            prefetch(guesses_[index] = &front[keys_[index].hash()]);
-        }
-        for (size_t index = first; index < end; ++index) {
-            const Entry& entry = *guesses_[index];
-            values_[index] = entry.value;
-            is_missing_[index] = !(entry.key == keys_[index]);
-        }
+    for (size_t index = 0; index < size - ahead; ++index) {
+        ask(index + ahead);
+        probe(index);
+    }
+    for (size_t index = size - ahead; index < size; ++index) {
+        probe(index);
     }
     for (const LongWord& next : long_words_) {
         is_missing_[next.index] = false;
