@@ -1,5 +1,6 @@
 import inspect
 import pickle
+import pydoc
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -33,34 +34,13 @@ def public_names(kind):
     return {name for name in dir(kind) if not name.startswith("_")}
 
 
-def words(text):
-    return set(text.split())
-
-
-def test_the_public_surface():
-    assert set(tokenloom.__all__) == words(
-        """Batch Chat Chunk Token Tokenizer TokenloomError
-        configure from_vocab load open_packed pack train"""
-    )
-    assert all(getattr(tokenloom, name).__doc__ for name in tokenloom.__all__)
-    assert public_names(Batch) == words("ids starts offsets word_ids tolist")
-    assert tokenloom.Token._fields == ("id", "piece", "start", "end")
-    assert public_names(Tokenizer) == words(
-        """encode encode_batch count count_batch tokenize model_inputs chunk truncate chat
-        decode decode_batch decode_bytes token_bytes stream
-        vocab vocab_size token_to_id id_to_token special_tokens
-        bos_id eos_id eos_ids pad_id unk_id is_eos add_bos add_eos
-        with_tokens extend decompose from_json to_json save"""
-    )
-
-
 def test_options_are_given_by_keyword():
     positional = {
         (name, parameter.name)
-        for name, method in inspect.getmembers(Tokenizer, inspect.isfunction)
+        for name, method in inspect.getmembers(Tokenizer, callable)
+        if not name.startswith("_")
         for parameter in inspect.signature(method).parameters.values()
         if parameter.default is not parameter.empty and parameter.kind != parameter.KEYWORD_ONLY
-        if not name.startswith("_")
     }
     assert positional == {("extend", "texts"), ("model_inputs", "pairs"), ("stream", "prompt_ids")}
 
@@ -68,7 +48,26 @@ def test_options_are_given_by_keyword():
 def test_help_describes_each_member():
     kinds = (Tokenizer, Batch, tokenloom.Chat)
     members = [getattr(kind, name) for kind in kinds for name in public_names(kind)]
+    members += [getattr(tokenloom, name) for name in tokenloom.__all__]
     assert [member for member in members if not member.__doc__] == []
+
+
+def test_encode_is_a_method_like_any_other(bert):
+    class Shouting(Tokenizer):
+        def encode(self, text, **options):
+            return super().encode(text + "!", **options)
+
+    ids = [101, 7632, 999, 102]
+    assert Shouting(bert._spec).encode("hi") == ids
+    assert Tokenizer.encode(bert, "hi!") == bert.encode(text="hi!") == ids
+    assert bert.encode("hi!", add_special=True) == ids
+    assert bert.encode("hi!", **{"_".join(["add", "special"]): False}) == ids[1:-1]
+    assert pickle.loads(pickle.dumps(bert.encode))("hi!") == ids
+    assert pickle.loads(pickle.dumps(Tokenizer.encode)) is Tokenizer.encode
+    assert "add_special: 'bool' = True" in pydoc.render_doc(bert.encode)
+    for arguments in ((), ("hi", False)):
+        with pytest.raises(TypeError, match=r"encode\(\)"):
+            bert.encode(*arguments)
 
 
 @pytest.mark.parametrize(

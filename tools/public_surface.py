@@ -49,7 +49,7 @@ def members(name: str, class_: type) -> Iterator[str]:
     for member in sorted({member for base in own for member in (*vars(base), *assigned(base))}):
         if not member.startswith("_") or member in PROTOCOLS:
             value = getattr(class_, member, None)
-            is_method = inspect.isfunction(value) or inspect.ismethod(value)
+            is_method = inspect.isfunction(inspect.unwrap(value)) or inspect.ismethod(value)
             # What stands in for another library's method has that library's signature.
             is_ours = is_method and value.__module__.startswith("tokenloom")
             yield f"{name}.{member}{signature(value) if is_ours else ''}"

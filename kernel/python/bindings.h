@@ -80,6 +80,7 @@ void bind_vocabulary(nb::module_& module);
 void bind_stages(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_engine(nb::module_& module);
+void bind_shortcut(nb::module_& module);
 void bind_ids(nb::module_& module);
 void bind_arrow_in(nb::module_& module);
 void bind_arrow_out(nb::module_& module);

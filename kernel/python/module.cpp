@@ -36,6 +36,7 @@ NB_MODULE(_kernel, module) {
     bind_stages(module);
     bind_models(module);
     bind_engine(module);
+    bind_shortcut(module);
     bind_ids(module);
     bind_arrow_in(module);
     bind_arrow_out(module);

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, IntEnum
-from typing import Literal, overload
+from typing import Literal, TypeVar, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -224,6 +224,11 @@ class Call:
     def encode_batch(
         self, documents: Documents, detail: Detail, threads: int, /
     ) -> tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.int32], NDArray[np.int32]]: ...
+
+_Method = TypeVar("_Method")
+
+def with_shortcuts(encode: _Method, /) -> _Method:
+    """Sends a call with no option but `add_special` to `_encode_usual` or `_encode_bare`."""
 
 def lists_of(ids: NDArray[np.uint32], starts: NDArray[np.int64], /) -> list[list[int]]: ...
 def format_ids(ids: NDArray[np.uint32], starts: NDArray[np.int64], /) -> bytes: ...

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom._kernel import Detail
+from tokenloom._kernel import Detail, with_shortcuts
 from tokenloom.arguments import check_text, checked_flag, checked_integer
 from tokenloom.batch import Batch
 from tokenloom.columns import Texts, documents_of
@@ -49,14 +49,15 @@ class Tokenizer:
             raise InputTypeError("get a Tokenizer from tokenloom.load() or Tokenizer.from_json()")
         self._spec = spec
         self._encoder = Encoder(spec)
-        self._usual = self._encoder.call(add_special=True, parse_special=True)
-        self._bare = self._encoder.call(add_special=False, parse_special=True)
+        self._encode_usual = self._encoder.call(add_special=True, parse_special=True).encode
+        self._encode_bare = self._encoder.call(add_special=False, parse_special=True).encode
 
     def __repr__(self) -> str:
         return f"<Tokenizer: {type(self._spec.model).__name__}, {self.vocab_size:,} ids>"
 
     # Encoding.
 
+    @with_shortcuts
     def encode(
         self,
         text: str | bytes,
@@ -76,11 +77,6 @@ class Tokenizer:
             dropout: For BPE, the probability of passing over a merge.
             seed: Makes dropout repeatable.
         """
-        if parse_special is True and not dropout:
-            if add_special is True:
-                return self._usual.encode(text)
-            if add_special is False:
-                return self._bare.encode(text)
         return self._encoder.call(add_special, parse_special, dropout, seed).encode(text)
 
     def encode_batch(
