@@ -16,7 +16,7 @@ void* checked(void* block, [[maybe_unused]] size_t bytes) {
         throw std::bad_alloc();
     }
 #if defined(__linux__)
-    if (bytes >= size_t(2) << 20) {
+    if (bytes >= kHugePage) {
         // Whole pages: advice for part of a mapping would split it, and `realloc` would then copy.
         const auto address = reinterpret_cast<uintptr_t>(block);
         const uintptr_t first = address & ~uintptr_t(sysconf(_SC_PAGESIZE) - 1);

@@ -13,6 +13,8 @@ namespace tokenloom {
 // This many bytes past a buffer's capacity may be read and written, so vector loops need no tail.
 constexpr size_t kSlack = 128;
 
+constexpr size_t kHugePage = 2 << 20;
+
 // `realloc` and `calloc` that throw, and that ask for huge pages when the block is large.
 void* reallocate(void* block, size_t bytes);
 void* allocate_zeroed(size_t bytes);
@@ -103,15 +105,17 @@ private:
     size_t capacity_ = 0;
 };
 
-// A fixed number of items, all zeros at first, that start on a cache line.
+// A fixed number of items, all zeros at first. They start on a cache line, or on a huge page if
+// they fill one.
 template <class T>
 class Slab {
 public:
     Slab() = default;
-    explicit Slab(size_t size) : memory_(Buffer<char>::zeroed(size * sizeof(T))), size_(size) {
-        constexpr size_t kLine = 64;
-        const size_t skew = reinterpret_cast<uintptr_t>(memory_.data()) % kLine;
-        data_ = reinterpret_cast<T*>(memory_.data() + kLine - skew);
+    explicit Slab(size_t size) : size_(size) {
+        const size_t alignment = size * sizeof(T) < kHugePage ? 64 : kHugePage;
+        memory_ = Buffer<char>::zeroed(size * sizeof(T) + alignment);
+        const size_t skew = reinterpret_cast<uintptr_t>(memory_.data()) % alignment;
+        data_ = reinterpret_cast<T*>(memory_.data() + alignment - skew);
     }
 
     T* data() const { return data_; }

@@ -1,13 +1,24 @@
 #include "engine/word_cache.h"
 
 namespace tokenloom {
+namespace {
+
+// A fresh page that is read and then written faults twice, and interrupts every other thread.
+template <class T>
+Slab<T> written_slab(size_t size) {
+    Slab<T> slab(size);
+    std::memset(slab.data(), 0, size * sizeof(T));
+    return slab;
+}
+
+}  // namespace
 
 // Of the limit, entries may take half, their index an eighth, and what is spilled a quarter.
 void WordCache::start_over(size_t limit) {
     constexpr size_t kMostEntries = 1 << 23;
     const size_t entries = std::min(limit / 2 / sizeof(Entry), kMostEntries);
     limit_ = limit;
-    front_ = Slab<Entry>(std::bit_floor(std::clamp<size_t>(entries / 4, 1, 1 << kFrontBits)));
+    front_ = written_slab<Entry>(std::bit_floor(std::clamp<size_t>(entries / 4, 1, 1 << kFrontBits)));
     entries_ = {};
     entries_ = Slab<Entry>(1 + entries + kMostAdded);
     used_ = 1;
@@ -18,7 +29,7 @@ void WordCache::start_over(size_t limit) {
 void WordCache::make_index(size_t buckets) {
     constexpr size_t kAhead = 16;
     buckets_ = {};
-    buckets_ = Slab<Bucket>(buckets);
+    buckets_ = written_slab<Bucket>(buckets);
     shift_ = 64 - std::countr_zero(buckets);
     for (size_t number = 1; number < used_; ++number) {
         prefetch_bucket(entries_[std::min(number + kAhead, used_ - 1)].key.hash());
