@@ -16,6 +16,7 @@ import os
 import re
 import sys
 import tempfile
+import warnings
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
@@ -73,7 +74,7 @@ def document(size):
         return (peak - batch.ids.nbytes) / MB, 150, "MB"
 
     for text, model, form, threads in product(
-        ("ascii", "mixed"), FAMILIES, ("str", "bytes"), (1, 2)
+        ("ascii", "mixed"), FAMILIES, ("str", "bytes"), (1, 2, 64)
     ):
         yield f"{model} {form} threads={threads}", text, partial(measure, model, form, threads)
 
@@ -111,6 +112,7 @@ def loads(size):
         tok.chat([{"role": "user", "content": "Hi"}], template=template)
 
     def measure(kind):
+        warnings.filterwarnings("ignore", "the text is enough for only")
         tokenloom.train([text], vocab_size=400, kind=kind, eos="</s>").save("model")
         return growth(lambda _: [use("model") for _ in range(size // 200_000)], 20)
 

@@ -121,6 +121,7 @@ public:
     T* data() const { return data_; }
     T& operator[](size_t index) const { return data_[index]; }
     size_t size() const { return size_; }
+    void clear() { std::memset(static_cast<void*>(data_), 0, size_ * sizeof(T)); }
 
 private:
     Buffer<char> memory_;

@@ -6,6 +6,16 @@
 namespace tokenloom {
 namespace {
 
+// Each thread takes memory, which must stay in proportion to a lone document however many cores
+// there are. So it gets this many threads, or one for each `kUnitsForAThread` if that is more.
+constexpr size_t kThreadsForOne = 8;
+constexpr size_t kUnitsForAThread = 12'500'000;
+
+// How far the cache of each may grow. Together they take less as their other buffers take more.
+size_t growth_for(size_t threads, size_t cache_bytes) {
+    return cache_bytes / (2 * (std::min(threads, kThreadsForOne) - 1));
+}
+
 size_t total_units(std::span<const Document> documents) {
     size_t units = 0;
     for (const Document& document : documents) {
@@ -17,7 +27,47 @@ size_t total_units(std::span<const Document> documents) {
 }  // namespace
 
 size_t Engine::useful_threads(std::span<const Document> documents) {
-    return std::min<size_t>(total_units(documents) / (4 * window_size()), Workspaces::kMostIdle);
+    const size_t units = total_units(documents);
+    const size_t useful = std::min(units / (4 * window_size()), Workspaces::kMostIdle);
+    return documents.size() > 1
+               ? useful
+               : std::min(useful, std::max(kThreadsForOne, units / kUnitsForAThread));
+}
+
+void Engine::share_out(std::span<const Document> documents, const Request& request, size_t threads,
+                       Output& result) const {
+    const bool is_lone = documents.size() == 1;
+    const size_t most_windows = is_lone && threads > 2 ? 2 : 8;
+    const size_t task_size = std::clamp(total_units(documents) / threads / 8, window_size(),
+                                        most_windows * window_size());
+    // Dropout draws by the number of a word, which only the task with its document's start knows.
+    const Dealer::Cuts cuts = request.dropout > 0               ? Dealer::kNone
+                              : program_.model->is_sequential() ? Dealer::kBetweenWords
+                                                                : Dealer::kAny;
+    Dealer dealer(documents, task_size, cuts, request.detail == Detail::kOffsets);
+    Collector collector(result);
+    run_parallel(threads, [&](size_t) {
+        workspaces_.lend([&](Workspace& workspace) {
+            if (is_lone) {
+                workspace.cache.limit_growth(growth_for(threads, request.cache_bytes));
+            }
+            Encoder& encoder = *workspace.encoder;
+            while (const std::optional<Task> task = dealer.next(encoder.flow())) {
+                if (task->number == 0 && task->to.row == documents.size()) {
+                    // Text with no cut is one task, whose ids need not exist twice.
+                    encoder.encode(documents, task->from, task->to, request, result);
+                    break;
+                }
+                Collector::Share share{*task, collector.spare_output()};
+                share.words =
+                    encoder.encode(documents, task->from, task->to, request, share.output);
+                collector.add(std::move(share));
+                if (is_lone) {
+                    collector.wait_for_backlog(threads);
+                }
+            }
+        });
+    });
 }
 
 Output Engine::encode(std::span<const Document> documents, const Request& request,
@@ -39,30 +89,7 @@ Output Engine::encode(std::span<const Document> documents, const Request& reques
             workspace.encoder->encode(documents, {}, {documents.size(), {}, 0}, request, result);
         });
     } else {
-        const size_t task_size = std::clamp(units / threads / 8, window_size(), 8 * window_size());
-        // Dropout draws by the number of a word, which only the task with its document's start
-        // knows.
-        const Dealer::Cuts cuts = request.dropout > 0               ? Dealer::kNone
-                                  : program_.model->is_sequential() ? Dealer::kBetweenWords
-                                                                    : Dealer::kAny;
-        Dealer dealer(documents, task_size, cuts, request.detail == Detail::kOffsets);
-        Collector collector(result);
-        run_parallel(threads, [&](size_t) {
-            workspaces_.lend([&](Workspace& workspace) {
-                Encoder& encoder = *workspace.encoder;
-                while (const std::optional<Task> task = dealer.next(encoder.flow())) {
-                    if (task->number == 0 && task->to.row == documents.size()) {
-                        // Text with no cut is one task, whose ids need not exist twice.
-                        encoder.encode(documents, task->from, task->to, request, result);
-                        break;
-                    }
-                    Collector::Share share{*task, collector.spare_output()};
-                    share.words =
-                        encoder.encode(documents, task->from, task->to, request, share.output);
-                    collector.add(std::move(share));
-                }
-            });
-        });
+        share_out(documents, request, threads, result);
     }
     result.ids.shrink_to_fit();
     result.offsets.shrink_to_fit();

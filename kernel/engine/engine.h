@@ -33,6 +33,9 @@ public:
     std::optional<Cut> last_cut(const Document& document) const;
 
 private:
+    void share_out(std::span<const Document> documents, const Request& request, size_t threads,
+                   Output& result) const;
+
     Program program_;
     Workspaces workspaces_;
 };

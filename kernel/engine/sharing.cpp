@@ -1,5 +1,7 @@
 #include "engine/sharing.h"
 
+#include <thread>
+
 namespace tokenloom {
 
 std::optional<Task> Dealer::next(Flow& flow) {
@@ -37,6 +39,17 @@ Output Collector::spare_output() {
     }
     output.clear();
     return output;
+}
+
+void Collector::wait_for_backlog(size_t most) {
+    const auto backlog = [&] {
+        const std::lock_guard lock(mutex_);
+        return early_.size();
+    };
+    while (backlog() > most) {
+        checkpoint();
+        std::this_thread::sleep_for(std::chrono::microseconds(100));
+    }
 }
 
 void Collector::make_room(const Output& part) {

@@ -35,8 +35,8 @@ private:
     Cursor cursor_;
 };
 
-// Joins the results of tasks. One that is early waits here, and not in its thread. Only finding a
-// result's place is serial; the copying is not.
+// Joins the results of tasks. One that is early waits here, while its thread goes on. Only finding
+// a result's place is serial; the copying is not.
 class Collector {
 public:
     struct Share {
@@ -48,6 +48,9 @@ public:
     explicit Collector(Output& result) : result_(result) {}
 
     Output spare_output();
+
+    // Waits while more than `most` shares lie ready behind one that is late.
+    void wait_for_backlog(size_t most);
     void add(Share share);
 
 private:

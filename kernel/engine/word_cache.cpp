@@ -1,35 +1,33 @@
 #include "engine/word_cache.h"
 
 namespace tokenloom {
-namespace {
-
-// A fresh page that is read and then written faults twice, and interrupts every other thread.
-template <class T>
-Slab<T> written_slab(size_t size) {
-    Slab<T> slab(size);
-    std::memset(slab.data(), 0, size * sizeof(T));
-    return slab;
-}
-
-}  // namespace
 
 // Of the limit, entries may take half, their index an eighth, and what is spilled a quarter.
-void WordCache::start_over(size_t limit) {
+void WordCache::allocate(size_t limit) {
     constexpr size_t kMostEntries = 1 << 23;
     const size_t entries = std::min(limit / 2 / sizeof(Entry), kMostEntries);
     limit_ = limit;
-    front_ = written_slab<Entry>(std::bit_floor(std::clamp<size_t>(entries / 4, 1, 1 << kFrontBits)));
+    front_ = Slab<Entry>(std::bit_floor(std::clamp<size_t>(entries / 4, 1, 1 << kFrontBits)));
     entries_ = {};
     entries_ = Slab<Entry>(1 + entries + kMostAdded);
     used_ = 1;
     make_index(std::bit_floor(std::clamp<size_t>(entries / 4, 2, kMostAdded)));
+    start_over();
+}
+
+void WordCache::start_over() {
+    front_.clear();
+    buckets_.clear();
+    used_ = 1;
     spill_.truncate(kept_ = 0);
 }
 
 void WordCache::make_index(size_t buckets) {
     constexpr size_t kAhead = 16;
     buckets_ = {};
-    buckets_ = written_slab<Bucket>(buckets);
+    buckets_ = Slab<Bucket>(buckets);
+    // A fresh page that is read and then written faults twice, and interrupts every other thread.
+    buckets_.clear();
     shift_ = 64 - std::countr_zero(buckets);
     for (size_t number = 1; number < used_; ++number) {
         prefetch_bucket(entries_[std::min(number + kAhead, used_ - 1)].key.hash());
@@ -41,8 +39,10 @@ void WordCache::make_index(size_t buckets) {
 void WordCache::tidy(size_t limit) {
     spill_.truncate(kept_);
     const size_t most_spilled = std::min<size_t>(limit / 4 / sizeof(u32), 1 << 28);
-    if (limit != limit_ || used_ + kMostAdded > entries_.size() || kept_ > most_spilled) {
-        start_over(limit);
+    if (limit != limit_) {
+        allocate(limit);
+    } else if (used_ + kMostAdded > entries_.size() || kept_ > most_spilled || held() > ceiling_) {
+        start_over();
     } else if (used_ - 1 > 4 * buckets_.size()) {
         make_index(
             std::min(4 * buckets_.size(), std::bit_ceil(entries_.size() - kMostAdded - 1) / 4));

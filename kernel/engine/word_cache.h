@@ -66,7 +66,7 @@ public:
     // The most entries that may be added between two calls of `tidy`.
     static constexpr size_t kMostAdded = 4096;
 
-    WordCache() { start_over(0); }
+    WordCache() { allocate(0); }
 
     struct Front {
         Entry* entries;
@@ -124,6 +124,10 @@ public:
     // Drops what is not kept, and grows or starts over. No entry or value stays valid.
     void tidy(size_t limit);
 
+    // Makes `tidy` also start over once the cache holds `bytes` more than now.
+    void limit_growth(size_t bytes) { ceiling_ = held() + bytes; }
+    void free_growth() { ceiling_ = SIZE_MAX; }
+
 private:
     static constexpr int kFrontBits = 15;
     static constexpr u64 kOnes = 0x0101010101010101;
@@ -156,10 +160,15 @@ private:
     static u8 tag_of(u64 hash) { return u8(hash >> 34); }
     Bucket& bucket_of(u64 hash) const { return buckets_[hash >> shift_]; }
 
-    void start_over(size_t limit);
+    size_t held() const {
+        return used_ * sizeof(Entry) + buckets_.size() * sizeof(Bucket) + kept_ * sizeof(u32);
+    }
+    void allocate(size_t limit);
+    void start_over();
     void make_index(size_t buckets);
 
     size_t limit_ = 0;
+    size_t ceiling_ = SIZE_MAX;
     Slab<Entry> front_;
     Slab<Entry> entries_;  // The first has no key.
     size_t used_ = 0;

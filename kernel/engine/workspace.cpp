@@ -21,6 +21,7 @@ std::unique_ptr<Workspace> Workspaces::take() const {
     if (!workspace->encoder) {
         workspace->encoder.emplace(program_, workspace->cache);
     }
+    workspace->cache.free_growth();
     workspace->output.clear();
     return workspace;
 }

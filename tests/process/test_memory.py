@@ -31,6 +31,16 @@ def test_a_document_is_not_copied_and_neither_are_its_ids(model):
     assert megabytes(script, data_path(model)) < 40
 
 
+def test_many_cores_take_no_more_memory_for_one_document():
+    script = """
+        tok, text = tokenloom.load(sys.argv[1]), distinct_words(0, 4_000_000)
+        peak, count = peak_bytes(lambda: tok.count_batch([text], threads=64))
+        assert count[0] == tok.count_batch([text], threads=1)[0]
+        print(peak)
+    """
+    assert megabytes(script, data_path("hub/gpt2")) < 120
+
+
 def test_distinct_words_fill_the_cache_and_no_more():
     script = """
         tokenloom.configure(cache_bytes=4 << 20, threads=1)
