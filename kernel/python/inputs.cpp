@@ -50,7 +50,10 @@ void read_texts(const std::vector<Encoded>& passes, size_t text, bool placed,
 
 nb::object item_of(Field field, const i64* values, size_t index) {
     if (field == Field::kOffsets) {
-        return nb::make_tuple(values[2 * index], values[2 * index + 1]);
+        // Two numbers make no cycle. The collector would find that out for millions at once.
+        nb::object pair = nb::make_tuple(values[2 * index], values[2 * index + 1]);
+        PyObject_GC_UnTrack(pair.ptr());
+        return pair;
     }
     const bool is_none = field != Field::kIds && values[index] < 0;
     return is_none ? nb::none() : nb::object(nb::int_(values[index]));
