@@ -112,7 +112,6 @@ def loads(size):
         tok.chat([{"role": "user", "content": "Hi"}], template=template)
 
     def measure(kind):
-        warnings.filterwarnings("ignore", "the text is enough for only")
         tokenloom.train([text], vocab_size=400, kind=kind, eos="</s>").save("model")
         return growth(lambda _: [use("model") for _ in range(size // 200_000)], 20)
 
@@ -183,6 +182,7 @@ def signals(size):
 
 
 def report(name, measure, arguments):
+    warnings.filterwarnings("ignore", "the text is enough for only")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         figure, limit, remark = measure(*arguments)

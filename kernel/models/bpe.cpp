@@ -30,6 +30,7 @@ public:
         for (size_t index = 0; model_.alphabet_.may_drop() && index < words.size(); ++index) {
             const std::span<Token> tokens = out[index];
             for (size_t at = 0; at + 1 < tokens.size(); ++at) {
+                checkpoint_at(at);
                 tokens[at].end = model_.alphabet_.end_before_dropped(words[index].text, tokens[at]);
             }
         }

@@ -140,8 +140,8 @@ TOKENLOOM_INLINE void PairIndex::Side::add(u32 symbol, u32 place, u64 weight) {
 }
 
 void PairIndex::Side::retract_last(u64 weight) {
-    Tally& tally = tallies[sightings.back().symbol];
-    sightings.pop_back();
+    Tally& tally = tallies[sightings.end()[-1].symbol];
+    sightings.truncate(sightings.size() - 1);
     tally.count -= weight;
     if (--tally.size == 0) {
         symbols.pop_back();

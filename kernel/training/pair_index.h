@@ -6,6 +6,7 @@
 #include <queue>
 #include <vector>
 
+#include "base/buffer.h"
 #include "training/flat_map.h"
 #include "training/symbols.h"
 
@@ -77,7 +78,7 @@ private:
 
         std::vector<Tally> tallies;  // By id.
         std::vector<u32> symbols;
-        std::vector<Sighting> sightings;
+        Buffer<Sighting> sightings;
 
         void add(u32 symbol, u32 place, u64 weight);
         void retract_last(u64 weight);
