@@ -121,7 +121,9 @@ def unbroken(library, model, sample, checked):
 
 
 def importing(module):
-    return _result("import", timed(importlib.import_module, module)[0])
+    """A package may import its parts on first use, so this goes as far as its main class."""
+    seconds, _ = timed(lambda: getattr(importlib.import_module(module), "Tokenizer", None))
+    return _result("import", seconds)
 
 
 def expected(model, sample, kind):
