@@ -41,7 +41,9 @@ def main(kind: str, arguments: list[str]) -> int:
         # Python's own allocator would hide a read past the end of a short string.
         "PYTHONMALLOC": "malloc",
         "ASAN_OPTIONS": "detect_leaks=0",
-        "TSAN_OPTIONS": "halt_on_error=1 die_after_fork=0 ignore_noninstrumented_modules=1",
+        # One test exits in the middle of a call, which leaves its threads unjoined.
+        "TSAN_OPTIONS": "halt_on_error=1 die_after_fork=0 ignore_noninstrumented_modules=1 "
+        "report_thread_leaks=0",
     }
     # A report goes straight to standard error, where pytest's usual capture would lose it.
     command = [sys.executable, "-m", "pytest", "--capture=sys", *arguments]
