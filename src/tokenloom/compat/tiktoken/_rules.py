@@ -1,6 +1,5 @@
 """What `allowed_special` and `disallowed_special` come to, worked out once for each setting."""
 
-import os
 import re
 from collections.abc import Collection
 from typing import Literal
@@ -22,7 +21,8 @@ class Rules:
         refused = sorted(known.keys() - names if disallowed == "all" else disallowed)
         self._refused = re.compile("|".join(map(re.escape, refused))) if refused else None
         # Looking for one character that they all hold is much quicker than the search itself.
-        self._telltale = os.path.commonprefix(refused)[-1:]  # noqa: RUF071 (these are not paths)
+        shared = set.intersection(*map(set, refused)) if refused else set()
+        self._telltale = max(shared, default="")
 
         ids = {known[name] for name in names}
         if any(id in ids for name, id in known.items() if name not in names):
