@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from tests.support.adapters import agreed, own_pair, plain, shared_pair
-from tests.support.data import CORPORA, sample
+from tests.support.data import CORPORA, need, sample
 from tests.support.random_text import nasty_texts
 
 NAMES = ["hub/gpt2", "hub/bert", "hub/roberta", "hub/t5", "copies/mistral_v1"]
@@ -41,7 +41,14 @@ def test_decoding(pair):
     agreed(pair, lambda tok: tok.convert_ids_to_tokens([*rows[0], 10**6]))
 
 
-def random_call(random, windows_of_pairs):
+@pytest.fixture(params=["np", "pt"])
+def tensors(request):
+    if request.param == "pt":
+        need("torch")
+    return request.param
+
+
+def random_call(random, windows_of_pairs, tensors):
     words, batched = random.random() < 0.3, random.random() < 0.7
 
     def side():
@@ -61,7 +68,7 @@ def random_call(random, windows_of_pairs):
         if windows and random.random() < 0.5:
             options |= {"return_overflowing_tokens": True, "stride": 2}
     if options["padding"]:
-        options["return_tensors"] = random.choice([None, "np", "pt"])
+        options["return_tensors"] = random.choice([None, tensors, tensors])
         options["pad_to_multiple_of"] = random.choice([None, 8])
     options["add_special_tokens"] = random.random() < 0.8
     return texts, options | {"is_split_into_words": words}
@@ -72,12 +79,12 @@ def described(result):
     return plain(result), result.n_sequences, rows
 
 
-def test_random_options(pair):
-    random = Random(2)
+def test_random_options(pair, tensors):
+    random = Random(tensors)
     # In later windows, tokenizers gives the second text the type id 1 whatever the template says.
     windows_of_pairs = 1 in pair[1]("a", "b")[0].type_ids
-    for _ in range(200):
-        texts, options = random_call(random, windows_of_pairs)
+    for _ in range(100):
+        texts, options = random_call(random, windows_of_pairs, tensors)
         mine, expected = (described(tok(*texts, **options)) for tok in pair)
         assert mine == expected, (texts, options)
 
@@ -102,13 +109,13 @@ def test_look_ups(pair):
     agreed(pair, look_up)
 
 
-def test_rarer_options():
+def test_rarer_options(tensors):
     pair = own_pair("hub/bert")
     for tok in pair:
         tok.truncation_side, tok._pad_token_type_id = "left", 3
     for options in (
         {"return_tensors": "np"},
-        {"return_tensors": "pt", "padding": True},
+        {"return_tensors": tensors, "padding": True},
         {"text_target": SENTENCES[::-1], "max_length": 5, "truncation": True},
         {"text_pair": ["a"] * 4, "max_length": 9, "truncation": "only_first"},
         {"padding": "max_length", "max_length": 8},
@@ -171,6 +178,8 @@ def test_a_text_that_is_too_long_for_the_model_is_reported():
     ],
 )
 def test_bad_input_raises_as_in_transformers(texts, options, error, message):
+    if options.get("return_tensors") == "pt":
+        need("torch")
     mine, stock = shared_pair("hub/bert")
     with pytest.raises(error):
         stock(*texts, **options)
