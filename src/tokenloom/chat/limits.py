@@ -25,7 +25,7 @@ _SIZES_KEPT = 256
 
 TEXTS = (str, bytes)
 LISTS = (list, tuple)
-_COLLECTIONS = (list, tuple, dict, set, MappingView)
+_COLLECTIONS: tuple[type[Any], ...] = (list, tuple, dict, set, MappingView)
 
 
 class Budget:

@@ -11,8 +11,10 @@ from typer.models import ArgumentInfo
 def flattened(command: Callable[..., None]) -> Callable[..., None]:
     """The command with the fields of each group in the group's place."""
     declared = inspect.signature(command, eval_str=True).parameters.values()
-    groups = {each.name: each.annotation for each in declared if is_dataclass(each.annotation)}
-    parameters = []
+    groups: dict[str, Any] = {
+        each.name: each.annotation for each in declared if is_dataclass(each.annotation)
+    }
+    parameters: list[inspect.Parameter] = []
     for each in declared:
         is_group = each.name in groups
         parameters += inspect.signature(each.annotation).parameters.values() if is_group else [each]

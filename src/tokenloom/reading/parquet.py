@@ -67,7 +67,7 @@ class _Strings(Sequence[str]):
         return self._array[index].as_py()
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._array.to_pylist())
+        yield from self._array.to_pylist()
 
     def __reduce__(self) -> tuple[Any, ...]:
         """As a list, since a worker in another process need not have pyarrow."""
