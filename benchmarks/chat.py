@@ -12,11 +12,9 @@ import itertools
 import sys
 import zlib
 from array import array
-from importlib.util import find_spec
-from pathlib import Path
 
 from benchmarks.harness import Job, best_of, markdown_table, timed
-from benchmarks.inputs import model_file, read_documents, sample_file
+from benchmarks.inputs import data_file, model_file, read_documents, sample_file
 from benchmarks.jobs import make_parser, values_of
 
 MODELS = ("qwen3", "llama3_1", "gemma3", "gptoss", "deepseek_v3")
@@ -36,8 +34,7 @@ def conversations(sample, turns, characters):
 
 def encoder(library, model):
     name = model.replace("_v3", "v3")
-    trl = Path(find_spec("trl").origin).parent
-    template = (trl / "chat_templates" / f"{name}.jinja").read_text("utf-8")
+    template = (data_file("templates") / f"{name}.jinja").read_text("utf-8")
     folder = model_file(model).parent
     if library == "transformers":
         from transformers import AutoTokenizer

@@ -64,7 +64,7 @@ def test_encode_is_a_method_like_any_other(bert):
     assert bert.encode("hi!", **{"_".join(["add", "special"]): False}) == ids[1:-1]
     assert pickle.loads(pickle.dumps(bert.encode))("hi!") == ids
     assert pickle.loads(pickle.dumps(Tokenizer.encode)) is Tokenizer.encode
-    assert "add_special: 'bool' = True" in pydoc.render_doc(bert.encode)
+    assert "add_special: bool = True" in pydoc.render_doc(bert.encode).replace("'", "")
     for arguments in ((), ("hi", False)):
         with pytest.raises(TypeError, match=r"encode\(\)"):
             bert.encode(*arguments)

@@ -13,7 +13,9 @@ from tests.support.data import CORPORA, data_path, need, sample
 
 @cache
 def reference(model):
-    return need("transformers").AutoTokenizer.from_pretrained(data_path(f"copies/{model}"))
+    """Not AutoTokenizer, which in transformers 5.20 drops the spaces of DeepSeek's text."""
+    kind = need("transformers").PreTrainedTokenizerFast
+    return kind.from_pretrained(data_path(f"copies/{model}"))
 
 
 def conversations(model):

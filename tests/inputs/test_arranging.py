@@ -148,6 +148,7 @@ def test_the_end_of_a_long_text_is_not_read():
 
 @pytest.mark.parametrize("name", ["hub/bert", "hub/roberta", "hub/t5", "hub/modernbert"])
 def test_tensors_equal_those_of_transformers(name):
+    need("torch")
     reference = need("transformers").AutoTokenizer.from_pretrained(data_path(name))
     texts = ["Hello world", "", "A rather longer sentence, which has to be cut somewhere."]
     wanted = reference(texts, max_length=9, truncation=True, padding=True, return_tensors="pt")

@@ -1,11 +1,9 @@
 """Real chat templates, and conversations to render with them."""
 
 from functools import cache
-from importlib.util import find_spec
-from pathlib import Path
 
 from tests.support.corpus import tokenizer
-from tests.support.data import missing
+from tests.support.data import data_path
 
 TEMPLATES = {
     "qwen3": "qwen3",
@@ -28,9 +26,7 @@ TOOLS = [
 
 @cache
 def trl_template(name):
-    """Importing trl would need all its dependencies."""
-    package = find_spec("trl") or missing("trl is not installed")
-    return (Path(package.origin).parent / "chat_templates" / f"{name}.jinja").read_text("utf-8")
+    return (data_path("templates") / f"{name}.jinja").read_text("utf-8")
 
 
 def chat(model, messages, **options):
