@@ -28,7 +28,7 @@ with atheris.instrument_imports(include=["tokenloom"]):
     from tools.fuzz.targets import run
 
 
-class Session:
+class Campaign:
     def __init__(self, target: str, minutes: float, folder: Path) -> None:
         self.target = target
         self.folder = folder
@@ -73,11 +73,11 @@ def mutate(data: bytes, most: int, seed: int) -> bytes:
 
 
 def main(target: str, minutes: str, folder: str) -> None:
-    session = Session(target, float(minutes), Path(folder))
+    campaign = Campaign(target, float(minutes), Path(folder))
     flags = ["-timeout=120", "-rss_limit_mb=3000", "-max_len=20000", "-len_control=0"]
     flags.append("-entropic=0")  # Its bookkeeping is slow on so many features.
     arguments = [sys.argv[0], *flags, f"-artifact_prefix={folder}/", f"{folder}/corpus"]
-    atheris.Setup(arguments, session.test, custom_mutator=mutate)
+    atheris.Setup(arguments, campaign.test, custom_mutator=mutate)
     atheris.Fuzz()
 
 
