@@ -15,7 +15,7 @@ from tests.formats.samples import small_json, write_folder
 from tokenloom import Tokenizer, TokenloomError
 from tokenloom.corpus import id_lines, packed
 from tokenloom.formats import pickled
-from tokenloom.reading import documents, sources, streams
+from tokenloom.reading import containers, documents, sources, streams
 from tools.fuzz import kernel, samples
 from tools.fuzz.samples import TEXT, scratch
 
@@ -111,14 +111,18 @@ def _packed(format, pattern, data):
         corpus[:9], corpus[-9:]
 
 
-def _read_in_blocks(path, options, later_bytes):
-    def read_blocks(file):
-        size = 64
-        while block := file.read(size):
-            yield block
-            size = later_bytes
+def _with_short_first_block(file, read_blocks=streams.read_blocks):
+    if first := file.read(64):
+        yield first
+        yield from read_blocks(file)
 
-    with mock.patch.object(streams, "read_blocks", read_blocks):
+
+def _read_in_blocks(path, options, later_bytes):
+    with (
+        mock.patch.object(streams, "BLOCK_BYTES", later_bytes),
+        mock.patch.object(streams, "read_blocks", _with_short_first_block),
+        mock.patch.object(containers, "read_blocks", _with_short_first_block),
+    ):
         return [document.text for document in documents.iter_documents(path, options)]
 
 
