@@ -325,6 +325,7 @@ class Settings(Struct, frozen=True):
 
     bos_id: Unsigned | None = None
     eos_ids: tuple[Unsigned, ...] = ()
+    """The tokenizer's own EOS comes first, and then the other ids that stop the model."""
     pad_id: Unsigned | None = None
     unk_id: Unsigned | None = None
     padding_side: Literal["left", "right"] = "right"
@@ -333,6 +334,12 @@ class Settings(Struct, frozen=True):
     model_input_names: tuple[str, ...] | None = None
     chat_templates: tuple[tuple[str, str], ...] = ()
     """Pairs of name and Jinja source. A lone template is named "default"."""
+    named_tokens: tuple[tuple[str, str], ...] | None = None
+    """Pairs of role and text, such as ("mask_token", "[MASK]"), as a tokenizer config gives them.
+
+    They leave out an id above that only the model's config gives. `None` means that there was no
+    tokenizer config: the ids above are then all that is known, and a role may be missing.
+    """
 
 
 class Spec(Struct, frozen=True, eq=False):

@@ -19,6 +19,7 @@ from tokenloom.encoder import Encoder, ParseSpecial, batch_of, thread_count
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.lazy import cached_property
 from tokenloom.spec import Spec
+from tokenloom.vocabulary import named_tokens
 
 if TYPE_CHECKING:
     from tokenloom.chat import Chat, Chats
@@ -288,18 +289,33 @@ class Tokenizer:
         return MappingProxyType(self._encoder.special_tokens)
 
     @property
+    def named_tokens(self) -> Mapping[str, str]:
+        """From each role that the tokenizer names, such as "mask_token", to the token's text."""
+        return MappingProxyType(named_tokens(self._spec))
+
+    @property
+    def chat_template(self) -> str | None:
+        """The Jinja source of the default chat template, if there is one."""
+        return dict(self._spec.settings.chat_templates).get("default")
+
+    @property
+    def model_max_length(self) -> int | None:
+        """The most tokens that the model takes, if the tokenizer's files say."""
+        return self._spec.settings.model_max_length
+
+    @property
     def bos_id(self) -> int | None:
         """The id that starts a text, if the files name one."""
         return self._spec.settings.bos_id
 
     @property
     def eos_id(self) -> int | None:
-        """The first of `eos_ids`, if any."""
+        """The id of the tokenizer's own EOS token, if there is one."""
         return next(iter(self.eos_ids), None)
 
     @property
     def eos_ids(self) -> tuple[int, ...]:
-        """Every id that ends a text or a turn."""
+        """`eos_id`, and then every other id that stops the model."""
         return self._spec.settings.eos_ids
 
     @property
@@ -394,14 +410,17 @@ class Tokenizer:
         *,
         format: Literal["huggingface", "tiktoken"] | None = None,
         allow_inexact: bool = False,
+        overwrite: bool = False,
     ) -> None:
         """Writes a model folder, a `.json` file or tiktoken ranks.
 
         Where the format would change some ids, it refuses and says why, unless `allow_inexact`.
+        A tokenizer that is at `path` is replaced, and any other file only with `overwrite`.
         """
         from tokenloom.formats.saving import save
 
-        save(self._spec, path, format=format, allow_inexact=allow_inexact)
+        overwrite = checked_flag(overwrite, "overwrite")
+        save(self._spec, path, format=format, allow_inexact=allow_inexact, overwrite=overwrite)
 
     def __getstate__(self) -> bytes:
         from tokenloom.formats import pickled

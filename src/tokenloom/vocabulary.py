@@ -47,3 +47,15 @@ class Vocabulary(Mapping[str, int]):
     def _all(self) -> dict[str, int]:
         ids = {text: id for id, text in enumerate(self._pieces.texts()) if text is not None}
         return dict(sorted((ids | self._added_ids).items(), key=lambda item: item[1]))
+
+
+def named_tokens(spec: Spec) -> dict[str, str]:
+    """From each role, such as "bos_token", to the text of its token."""
+    settings = spec.settings
+    if settings.named_tokens is not None:
+        return dict(settings.named_tokens)
+    eos_id = next(iter(settings.eos_ids), None)
+    ids = {"bos": settings.bos_id, "eos": eos_id, "unk": settings.unk_id, "pad": settings.pad_id}
+    text_of = Vocabulary(spec).text_of
+    texts = {f"{role}_token": text_of(id) for role, id in ids.items() if id is not None}
+    return {role: text for role, text in texts.items() if text is not None}

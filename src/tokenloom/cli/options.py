@@ -30,6 +30,9 @@ ParseSpecial = Annotated[
         help="Read special tokens in the text, such as <|endoftext|>, as their ids.",
     ),
 ]
+OverwriteFile = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a file at PATH even if it is no tokenizer.")
+]
 Threads = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="How many threads to use. By default, one a core."),

@@ -38,13 +38,16 @@ MaxWords = Annotated[
 ]
 
 
-def check_writable(path: Path) -> None:
+def check_writable(path: Path, overwrite: bool) -> None:
     """A path that cannot be written should be found out before the training, not after."""
+    from tokenloom.formats.saving import check_target
+
     existing = next(place for place in (path, *path.absolute().parents) if place.exists())
     if not existing.is_dir() and (existing != path or path.suffix not in (".json", ".tiktoken")):
         raise AccessError(f"{path}: cannot be written: {existing} is not a folder")
     if not os.access(existing, os.W_OK):
         raise AccessError(f"{path}: cannot be written: permission denied")
+    check_target(path, overwrite=overwrite)
 
 
 @contextmanager

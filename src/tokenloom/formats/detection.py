@@ -8,15 +8,23 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import Raw
+from msgspec import Raw, Struct, ValidationError
 
-from tokenloom.errors import FormatError, InputError
+from tokenloom.errors import FormatError, InputError, UnsupportedError
 from tokenloom.formats.checks import BYTE_ORDER_MARK, check_present, decode_json, located
-from tokenloom.formats.files import accessing, read_rest
+from tokenloom.formats.files import accessing, read_file, read_rest
 from tokenloom.spec import Spec
 
 _HEAD_SIZE = 4096
 _FIRST_RANK = rb"\s*([A-Za-z0-9+/]+={0,2}|=)[ \t]+\d+[ \t]*([\r\n]|\Z)"
+
+
+class _Model(Struct):
+    vocab: Raw
+
+
+class _TokenizerJson(Struct):
+    model: _Model
 
 
 class RankOptions(NamedTuple):
@@ -72,6 +80,21 @@ def read_any(path: Path, options: RankOptions) -> Spec:
         f"{path}: this is not a tokenizer.json, tekken.json, vocab.json, vocab.txt (with [UNK]), "
         f"SentencePiece model, rank file or GGUF file; it starts with {head[:24]!r}"
     )
+
+
+def is_tokenizer_file(path: Path) -> bool:
+    """Whether all of a file is what `save` writes: a `tokenizer.json`, or ranks."""
+    from tokenloom.formats import tiktoken
+
+    try:
+        data = read_file(path)
+        if re.match(_FIRST_RANK, data.removeprefix(BYTE_ORDER_MARK)):
+            ranks = tiktoken.read_ranks(data)
+            # A table of words and numbers can pass for base64, but lacks tokens of one byte.
+            return any(ranks.find(bytes([byte])) is not None for byte in range(256))
+        return bool(decode_json(data, _TokenizerJson).model.vocab)
+    except (FormatError, UnsupportedError, ValidationError, RecursionError):
+        return False
 
 
 def _read_json(data: bytes, where: str) -> Spec:

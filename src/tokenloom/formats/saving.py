@@ -1,15 +1,19 @@
 """Writes a Spec as a folder, a `tokenizer.json` or a rank file."""
 
 import os
+from pathlib import Path
+from typing import Literal
 
 from tokenloom.errors import InputError
 from tokenloom.formats import tiktoken
 from tokenloom.formats.companions import write_companions
-from tokenloom.formats.files import checked_path, write_files
+from tokenloom.formats.detection import is_tokenizer_file
+from tokenloom.formats.files import accessing, checked_path, write_files
 from tokenloom.formats.huggingface import writer
 from tokenloom.spec import Spec
 
 FORMATS = ("huggingface", "tiktoken")
+Layout = Literal["folder", "json", "ranks"]
 
 
 def save(
@@ -18,27 +22,53 @@ def save(
     *,
     format: str | None = None,
     allow_inexact: bool = False,
+    overwrite: bool = False,
 ) -> None:
     """A path that ends in `.json` or `.tiktoken` is one file. By default any other is a folder."""
     target = checked_path(path, "path")
+    layout = check_target(target, format=format, overwrite=overwrite)
+    if layout == "ranks":
+        write_files({target: tiktoken.write(spec, allow_inexact=allow_inexact)})
+        return
+    text = writer.write(spec, allow_inexact=allow_inexact).encode()
+    if layout == "json":
+        write_files({target: text})
+    else:
+        write_files({target / "tokenizer.json": text, **write_companions(spec, target)})
+
+
+def check_target(target: Path, *, format: str | None = None, overwrite: bool = False) -> Layout:
+    """What `save` would write there. It refuses what it could not write, or must not replace."""
+    layout = _layout(target, format)
+    replaced = target / "tokenizer.json" if layout == "folder" else target
+    with accessing(replaced):
+        is_occupied = replaced.is_file() and replaced.stat().st_size > 0
+    if is_occupied and not overwrite and not is_tokenizer_file(replaced):
+        raise InputError(
+            f"{replaced} is not a tokenizer, so it was left as it is. "
+            "To replace it, pass overwrite=True (--overwrite)"
+        )
+    return layout
+
+
+def _layout(target: Path, format: str | None) -> Layout:
     if format is None:
         format = "tiktoken" if target.suffix == ".tiktoken" else "huggingface"
-    if format == "huggingface" and target.suffix in (".gguf", ".model") and not target.is_dir():
+    if format not in FORMATS:
+        raise InputError(f"there is no format {format!r}; the formats are {', '.join(FORMATS)}")
+    if target.is_dir():
+        if format == "tiktoken":
+            raise InputError(f"{target} is a folder, but ranks are written as one file")
+        return "folder"
+    if format == "tiktoken":
+        return "ranks"
+    if target.suffix in (".gguf", ".model"):
         raise InputError(
             f"{target}: tokenloom writes no {target.suffix} files; "
             "give a folder, or a name that ends in .json or .tiktoken"
         )
-    if format not in FORMATS:
-        raise InputError(f"there is no format {format!r}; the formats are {', '.join(FORMATS)}")
-    if format == "tiktoken":
-        if target.is_dir():
-            raise InputError(f"{target} is a folder, but ranks are written as one file")
-        write_files({target: tiktoken.write(spec, allow_inexact=allow_inexact)})
-        return
-    text = writer.write(spec, allow_inexact=allow_inexact).encode()
-    if target.suffix == ".json" and not target.is_dir():
-        write_files({target: text})
-    elif target.is_file():
+    if target.suffix == ".json":
+        return "json"
+    if target.is_file():
         raise InputError(f"{target} is a file; give a folder, or a name that ends in .json")
-    else:
-        write_files({target / "tokenizer.json": text, **write_companions(spec, target)})
+    return "folder"

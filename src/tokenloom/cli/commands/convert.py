@@ -22,6 +22,7 @@ def convert(
     allow_inexact: Annotated[
         bool, typer.Option("--allow-inexact", help="Write it even if some ids would change.")
     ] = False,
+    overwrite: options.OverwriteFile = False,
 ) -> None:
     """Save a tokenizer as a folder, tokenizer.json or tiktoken ranks.
 
@@ -29,5 +30,5 @@ def convert(
     For example:
       tokenloom convert cl100k_base --out cl100k.json
     """
-    tokenizer.load().save(out, format=format, allow_inexact=allow_inexact)
+    tokenizer.load().save(out, format=format, allow_inexact=allow_inexact, overwrite=overwrite)
     report({"saved to": str(out)})

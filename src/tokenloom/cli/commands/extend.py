@@ -15,6 +15,7 @@ def extend(
     max_token_length: training.MaxTokenLength = None,
     max_words: training.MaxWords = training.MAX_WORDS,
     threads: options.Threads = None,
+    overwrite: options.OverwriteFile = False,
 ) -> None:
     """Add tokens to a BPE by training it further on new text. Every old id is kept.
 
@@ -25,7 +26,7 @@ def extend(
     from tokenloom.reading.documents import iter_texts
 
     sources, reading = inputs.find()
-    training.check_writable(out)
+    training.check_writable(out, overwrite)
     old = tokenizer.load()
     sample = learned.Sample(iter_texts(sources, reading, options.report_skipped))
     with training.shown_progress() as progress:
@@ -38,7 +39,7 @@ def extend(
             threads=threads,
             progress=progress,
         )
-    new.save(out)
+    new.save(out, overwrite=overwrite)
     before, after = sample.bytes_a_token(old), sample.bytes_a_token(new)
     report(
         {

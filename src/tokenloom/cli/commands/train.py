@@ -36,6 +36,7 @@ def train(
     ] = None,
     max_words: training.MaxWords = training.MAX_WORDS,
     threads: options.Threads = None,
+    overwrite: options.OverwriteFile = False,
 ) -> None:
     """Learn a new vocabulary from text, and save it as tokenizer.json.
 
@@ -48,7 +49,7 @@ def train(
     if kind and like:
         raise typer.BadParameter("give --kind or --like, not both")
     sources, reading = inputs.find()
-    training.check_writable(out)
+    training.check_writable(out, overwrite)
     sample = learned.Sample(iter_texts(sources, reading, options.report_skipped))
     with training.shown_progress() as progress:
         tok = tokenloom.train(
@@ -68,7 +69,7 @@ def train(
             threads=threads,
             progress=progress,
         )
-    tok.save(out)
+    tok.save(out, overwrite=overwrite)
     report(
         {
             "size": f"{tok.vocab_size} tokens",
