@@ -14,6 +14,6 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 @pytest.fixture
 def block_bytes(monkeypatch):
     """Sets how much is read at once, so that small files have many block ends."""
-    from tokenloom.reading import streams
+    from tokenloom.documents import streams
 
     return lambda size: monkeypatch.setattr(streams, "BLOCK_BYTES", size)

@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from tokenloom.chat import Chat, Chats
     from tokenloom.chunking import Chunk
     from tokenloom.decoding import Detokenizer
+    from tokenloom.documents.sources import Inputs
     from tokenloom.inputs import Arranger
-    from tokenloom.reading.sources import Inputs
     from tokenloom.stream import Stream
     from tokenloom.tokens import Tokens
 

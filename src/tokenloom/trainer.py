@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from tokenloom.arguments import checked_count
+from tokenloom.documents.sources import Inputs
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.formats.kinds import Kind, blank_spec
-from tokenloom.reading.sources import Inputs
 from tokenloom.spec import BPE, FixedLength, SentencePieceNormalizer, Spec
 from tokenloom.tokenizer import Tokenizer
 from tokenloom.training.blueprint import Roles, plan

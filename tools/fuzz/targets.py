@@ -14,8 +14,8 @@ import tokenloom
 from tests.formats.samples import small_json, write_folder
 from tokenloom import Tokenizer, TokenloomError
 from tokenloom.corpus import id_lines, packed
+from tokenloom.documents import containers, documents, sources, streams
 from tokenloom.formats import pickled
-from tokenloom.reading import containers, documents, sources, streams
 from tools.fuzz import kernel, samples
 from tools.fuzz.samples import TEXT, scratch
 

@@ -11,9 +11,9 @@ from tokenloom.cli.terminal import say
 from tokenloom.errors import InputError
 
 if TYPE_CHECKING:
-    from tokenloom.reading.documents import Document
-    from tokenloom.reading.rows import BadRow, ReadOptions
-    from tokenloom.reading.sources import Source
+    from tokenloom.documents.documents import Document
+    from tokenloom.documents.rows import BadRow, ReadOptions
+    from tokenloom.documents.sources import Source
 
 FILES_HELP = "Files, folders, globs or URLs: text, JSONL, CSV or Parquet, compressed or not."
 
@@ -104,8 +104,8 @@ class Inputs:
 
     def find(self) -> tuple[list["Source"], "ReadOptions"]:
         """Call this before loading a tokenizer, so that a mistyped name is reported at once."""
-        from tokenloom.reading.rows import ReadOptions
-        from tokenloom.reading.sources import find_sources
+        from tokenloom.documents.rows import ReadOptions
+        from tokenloom.documents.sources import find_sources
 
         sources = find_sources(self.files or ["-"])
         input_format = self.input_format or self._format_with_fields(sources)
@@ -121,13 +121,13 @@ class Inputs:
             raise typer.BadParameter(str(error)) from error
 
     def documents(self) -> Iterator["Document"]:
-        from tokenloom.reading.documents import iter_documents
+        from tokenloom.documents.documents import iter_documents
 
         return iter_documents(*self.find(), report_skipped)
 
     def _format_with_fields(self, sources: list["Source"]) -> Literal["jsonl"] | None:
         """Text has no fields, so `--field` must not be lost on files that would be read as text."""
-        from tokenloom.reading.documents import format_by_ending
+        from tokenloom.documents.documents import format_by_ending
 
         if self.field is None or any(format_by_ending(each.name) != "text" for each in sources):
             return None

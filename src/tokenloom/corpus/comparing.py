@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from itertools import groupby
 
 from tokenloom.corpus.pieces import Piece
-from tokenloom.reading import streams
-from tokenloom.reading.documents import Document
-from tokenloom.reading.rows import Rows
+from tokenloom.documents import streams
+from tokenloom.documents.documents import Document
+from tokenloom.documents.rows import Rows
 from tokenloom.tokenizer import Tokenizer
 
 

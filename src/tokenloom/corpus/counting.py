@@ -7,9 +7,9 @@ from functools import partial
 
 from tokenloom.corpus.pieces import Piece, iter_pieces
 from tokenloom.corpus.workers import map_pieces
-from tokenloom.reading.documents import FileReader, OnSkip
-from tokenloom.reading.rows import ReadOptions
-from tokenloom.reading.sources import Source
+from tokenloom.documents.documents import FileReader, OnSkip
+from tokenloom.documents.rows import ReadOptions
+from tokenloom.documents.sources import Source
 from tokenloom.tokenizer import Tokenizer
 
 

@@ -11,13 +11,13 @@ from typing import NamedTuple
 from tokenloom._kernel import format_ids
 from tokenloom.corpus.pieces import Piece, iter_pieces
 from tokenloom.corpus.workers import map_pieces
+from tokenloom.documents import streams
+from tokenloom.documents.containers import decompressed
+from tokenloom.documents.documents import FileReader, OnSkip, read_stored
+from tokenloom.documents.encodings import as_utf8
+from tokenloom.documents.rows import BadRow, ReadOptions
+from tokenloom.documents.sources import Source
 from tokenloom.errors import FormatError, InputError
-from tokenloom.reading import streams
-from tokenloom.reading.containers import decompressed
-from tokenloom.reading.documents import FileReader, OnSkip, read_stored
-from tokenloom.reading.encodings import as_utf8
-from tokenloom.reading.rows import BadRow, ReadOptions
-from tokenloom.reading.sources import Source
 from tokenloom.tokenizer import Tokenizer
 
 # Lists as Python and JSON print them are read too.

@@ -17,8 +17,8 @@ from tokenloom.corpus.shards.folder import WORK, output_files
 from tokenloom.corpus.shards.layouts import layout_of
 from tokenloom.corpus.shards.manifest import MANIFEST, Manifest, Split, find_damage, read_record
 from tokenloom.corpus.shards.views import Ids, ShardView
+from tokenloom.documents.sources import PathName, access, local_folder
 from tokenloom.errors import FormatError, NotFoundError
-from tokenloom.reading.sources import PathName, access, local_folder
 
 # Each memory map keeps a file descriptor.
 _SHARDS_KEPT_OPEN = 64

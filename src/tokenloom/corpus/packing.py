@@ -15,10 +15,10 @@ from tokenloom.corpus.shards.folder import Folder
 from tokenloom.corpus.shards.layouts import LAYOUTS, Layout
 from tokenloom.corpus.shards.manifest import Format, Manifest, Recipe
 from tokenloom.corpus.shards.run import Run
+from tokenloom.documents.arrow import import_pyarrow
+from tokenloom.documents.rows import InputFormat, OnError, ReadOptions
+from tokenloom.documents.sources import Inputs, PathName, Source, find_sources, local_folder
 from tokenloom.errors import AccessError, InputError, InputTypeError, TokenloomError
-from tokenloom.reading.arrow import import_pyarrow
-from tokenloom.reading.rows import InputFormat, OnError, ReadOptions
-from tokenloom.reading.sources import Inputs, PathName, Source, find_sources, local_folder
 from tokenloom.tokenizer import Tokenizer
 
 # In a chat model's folder, `eos_id` is the end of a turn. Documents end with one of these.

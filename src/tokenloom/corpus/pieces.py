@@ -12,10 +12,10 @@ from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from tokenloom.blocks import Part, count_part, cut_blocks, encode_part
+from tokenloom.documents.documents import FileReader
+from tokenloom.documents.jsonl import JsonLines
+from tokenloom.documents.rows import BadRow, LongText, Rows
 from tokenloom.errors import InputError
-from tokenloom.reading.documents import FileReader
-from tokenloom.reading.jsonl import JsonLines
-from tokenloom.reading.rows import BadRow, LongText, Rows
 from tokenloom.tokenizer import Tokenizer
 
 _BATCH_INDEX = re.compile(r"texts\[(\d+)\]: ")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from tokenloom.reading.sources import Source
+from tokenloom.documents.sources import Source
 
 
 @contextmanager

@@ -13,9 +13,9 @@ from typing import Any, Generic, TypeVar
 
 from tokenloom.config import default_threads
 from tokenloom.corpus.pieces import Piece
+from tokenloom.documents import streams
 from tokenloom.errors import AccessError, TokenloomError
 from tokenloom.lazy import cached_property
-from tokenloom.reading import streams
 from tokenloom.tokenizer import Tokenizer
 
 Label = TypeVar("Label")

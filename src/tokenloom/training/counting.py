@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from tokenloom._kernel import WordCounter, WordCounts
 from tokenloom.compiler.plan import compile_pipeline
+from tokenloom.documents.documents import iter_texts
+from tokenloom.documents.sources import Inputs
 from tokenloom.errors import InputError, InputTypeError
-from tokenloom.reading.documents import iter_texts
-from tokenloom.reading.sources import Inputs
 from tokenloom.spec import Pattern, Spec, Split
 from tokenloom.training.options import Options
 

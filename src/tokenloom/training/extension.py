@@ -12,10 +12,10 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tokenloom._kernel import ID_LIMIT, Pieces, Strings, WordCounts
+from tokenloom.documents.sources import Inputs
 from tokenloom.encoder import Encoder, batch_of
 from tokenloom.errors import InputError, UnsupportedError
 from tokenloom.formats.tokens import unknown_id
-from tokenloom.reading.sources import Inputs
 from tokenloom.spec import BPE, Model, Spec
 from tokenloom.training import alphabet, merges
 from tokenloom.training.blueprint import BYTE_PIECES, is_byte_level

@@ -18,7 +18,7 @@ def count(
       tokenloom count openai-community/gpt2 book.txt
     """
     from tokenloom.corpus.counting import count_tokens
-    from tokenloom.reading.sources import STANDARD_INPUT
+    from tokenloom.documents.sources import STANDARD_INPUT
 
     sources, reading = inputs.find()
     counts = count_tokens(

@@ -45,7 +45,7 @@ def decode(
       echo 15496 995 | tokenloom decode openai-community/gpt2
     """
     from tokenloom.corpus.id_lines import decode_lines
-    from tokenloom.reading.sources import find_sources
+    from tokenloom.documents.sources import find_sources
 
     sources = find_sources(files or ["-"])
     tok = tokenizer.load()

@@ -23,7 +23,7 @@ def extend(
     For example:
       tokenloom extend openai-community/gpt2 corpus/ --count 1000 --out extended
     """
-    from tokenloom.reading.documents import iter_texts
+    from tokenloom.documents.documents import iter_texts
 
     sources, reading = inputs.find()
     training.check_writable(out, overwrite)

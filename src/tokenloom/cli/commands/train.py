@@ -44,7 +44,7 @@ def train(
     For example:
       tokenloom train corpus/ --vocab-size 32000 --eos "<|endoftext|>" --out mine
     """
-    from tokenloom.reading.documents import iter_texts
+    from tokenloom.documents.documents import iter_texts
 
     if kind and like:
         raise typer.BadParameter("give --kind or --like, not both")

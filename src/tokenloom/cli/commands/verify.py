@@ -15,7 +15,7 @@ def verify(
     Reads every shard and compares sizes, checksums and counts. Exits with 1 if any differs.
     """
     from tokenloom.corpus.packed import find_faults, read_manifest
-    from tokenloom.reading.sources import local_folder
+    from tokenloom.documents.sources import local_folder
 
     path = local_folder(folder)
     manifest = read_manifest(path)

@@ -20,8 +20,8 @@ from tokenloom.corpus.shards.manifest import (
     storable,
 )
 from tokenloom.corpus.shards.writer import OpenShard
-from tokenloom.reading.documents import read_stored
-from tokenloom.reading.sources import Source
+from tokenloom.documents.documents import read_stored
+from tokenloom.documents.sources import Source
 
 
 class Planned(Struct, frozen=True):

@@ -28,8 +28,8 @@ from tokenloom.corpus.shards.manifest import (
     find_damage,
     read_record,
 )
+from tokenloom.documents.sources import Source
 from tokenloom.errors import AccessError, FormatError, InputError, UnsupportedError
-from tokenloom.reading.sources import Source
 
 WORK = ".tokenloom-unfinished"
 

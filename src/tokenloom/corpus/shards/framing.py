@@ -12,7 +12,7 @@ from tokenloom.corpus.pieces import Piece
 from tokenloom.corpus.shards.layouts import layout_of
 from tokenloom.corpus.shards.manifest import Recipe
 from tokenloom.corpus.shards.views import Ends, Ids
-from tokenloom.reading.rows import BadRow
+from tokenloom.documents.rows import BadRow
 from tokenloom.tokenizer import Tokenizer
 
 # Copying one row from Python costs about as much as passing this many ids through a mask.

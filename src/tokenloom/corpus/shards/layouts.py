@@ -24,8 +24,8 @@ from tokenloom.corpus.shards.views import (
     check_header,
     mapped,
 )
+from tokenloom.documents.arrow import import_pyarrow
 from tokenloom.errors import InputError
-from tokenloom.reading.arrow import import_pyarrow
 
 END = np.dtype("<i8")
 _INT32_MAX = 2**31 - 1

@@ -9,10 +9,10 @@ import msgspec
 import xxhash
 from msgspec import Meta, Struct
 
+from tokenloom.documents import streams
+from tokenloom.documents.rows import ReadOptions
+from tokenloom.documents.sources import access
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.reading import streams
-from tokenloom.reading.rows import ReadOptions
-from tokenloom.reading.sources import access
 
 VERSION = 1
 MANIFEST = "manifest.json"

@@ -31,10 +31,10 @@ from tokenloom.corpus.shards.manifest import (
 from tokenloom.corpus.shards.views import Ends, Ids
 from tokenloom.corpus.shards.writer import GrowingFile, OpenShard, SplitWriter
 from tokenloom.corpus.workers import map_pieces
+from tokenloom.documents.documents import FileReader
+from tokenloom.documents.rows import BadRow
+from tokenloom.documents.sources import Source
 from tokenloom.errors import InputError
-from tokenloom.reading.documents import FileReader
-from tokenloom.reading.rows import BadRow
-from tokenloom.reading.sources import Source
 from tokenloom.tokenizer import Tokenizer
 
 Report = Callable[[int, int], None]

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom.documents.arrow import import_pyarrow
 from tokenloom.errors import FormatError
-from tokenloom.reading.arrow import import_pyarrow
 
 Ids = NDArray[np.integer[Any]]
 Ends = NDArray[np.int64]

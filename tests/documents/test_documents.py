@@ -11,9 +11,9 @@ import pytest
 
 from tests.support.corpus import TEXTS, jsonl, parquet, table, write
 from tests.support.data import need
+from tokenloom.documents import delimited, streams
+from tokenloom.documents.documents import ReadOptions, iter_documents, iter_texts
 from tokenloom.errors import FormatError, InputError
-from tokenloom.reading import delimited, streams
-from tokenloom.reading.documents import ReadOptions, iter_documents, iter_texts
 
 if sys.version_info >= (3, 14):
     from compression import zstd

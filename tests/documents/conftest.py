@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.corpus import write
-from tokenloom.reading.documents import ReadOptions, iter_documents
+from tokenloom.documents.documents import ReadOptions, iter_documents
 
 
 @pytest.fixture

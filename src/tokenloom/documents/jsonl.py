@@ -10,10 +10,9 @@ from typing import Any
 
 import msgspec
 
-from tokenloom.errors import FormatError
-from tokenloom.reading import streams
-from tokenloom.reading.encodings import wrong_encoding
-from tokenloom.reading.rows import (
+from tokenloom.documents import streams
+from tokenloom.documents.encodings import wrong_encoding
+from tokenloom.documents.rows import (
     BadRow,
     ReadOptions,
     Row,
@@ -22,6 +21,7 @@ from tokenloom.reading.rows import (
     gather,
     missing_field,
 )
+from tokenloom.errors import FormatError
 
 _REFUSALS = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
 _JSON_NAMES = {dict: "an object", list: "an array", str: "a string", bool: "true or false"}

@@ -5,8 +5,8 @@ from __future__ import annotations
 import codecs
 import itertools
 
+from tokenloom.documents.streams import Blocks, count_lines
 from tokenloom.errors import FormatError
-from tokenloom.reading.streams import Blocks, count_lines
 
 # UTF-32 LE comes before UTF-16 LE, whose mark it starts with.
 _MARKS = {

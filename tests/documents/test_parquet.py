@@ -4,10 +4,10 @@ import pytest
 
 from tests.support.corpus import TEXTS, parquet, write
 from tests.support.data import need
+from tokenloom.documents import streams
+from tokenloom.documents.documents import FileReader, ReadOptions
+from tokenloom.documents.sources import find_sources
 from tokenloom.errors import FormatError
-from tokenloom.reading import streams
-from tokenloom.reading.documents import FileReader, ReadOptions
-from tokenloom.reading.sources import find_sources
 
 
 def test_every_kind_of_string_column(read):

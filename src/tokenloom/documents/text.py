@@ -6,10 +6,10 @@ import itertools
 from collections.abc import Callable, Iterator
 
 from tokenloom._kernel import first_invalid_utf8
+from tokenloom.documents import streams
+from tokenloom.documents.encodings import wrong_encoding
+from tokenloom.documents.rows import BadRow, LongText, ReadOptions, Row, Rows, gather
 from tokenloom.errors import FormatError
-from tokenloom.reading import streams
-from tokenloom.reading.encodings import wrong_encoding
-from tokenloom.reading.rows import BadRow, LongText, ReadOptions, Row, Rows, gather
 
 _LONGEST_CHARACTER = 4
 

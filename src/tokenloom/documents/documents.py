@@ -10,16 +10,16 @@ from typing import NamedTuple
 
 import xxhash
 
+from tokenloom.documents import streams
+from tokenloom.documents.containers import PARQUET_START, decompressed, why_not_text
+from tokenloom.documents.delimited import read_csv
+from tokenloom.documents.encodings import as_utf8
+from tokenloom.documents.jsonl import JsonLines, read_jsonl
+from tokenloom.documents.parquet import read_parquet
+from tokenloom.documents.rows import BadRow, InputFormat, LongText, ReadOptions, Rows, gather
+from tokenloom.documents.sources import Inputs, Source, access, find_sources
+from tokenloom.documents.text import read_lines, read_text
 from tokenloom.errors import FormatError, InputError
-from tokenloom.reading import streams
-from tokenloom.reading.containers import PARQUET_START, decompressed, why_not_text
-from tokenloom.reading.delimited import read_csv
-from tokenloom.reading.encodings import as_utf8
-from tokenloom.reading.jsonl import JsonLines, read_jsonl
-from tokenloom.reading.parquet import read_parquet
-from tokenloom.reading.rows import BadRow, InputFormat, LongText, ReadOptions, Rows, gather
-from tokenloom.reading.sources import Inputs, Source, access, find_sources
-from tokenloom.reading.text import read_lines, read_text
 
 Block = Rows | JsonLines | LongText
 OnSkip = Callable[[BadRow], None]

@@ -7,10 +7,9 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import IO, Any
 
 from tokenloom._kernel import first_invalid_utf8
-from tokenloom.errors import FormatError
-from tokenloom.reading import streams
-from tokenloom.reading.arrow import import_pyarrow
-from tokenloom.reading.rows import (
+from tokenloom.documents import streams
+from tokenloom.documents.arrow import import_pyarrow
+from tokenloom.documents.rows import (
     BadRow,
     ReadOptions,
     Row,
@@ -19,6 +18,7 @@ from tokenloom.reading.rows import (
     gather,
     missing_field,
 )
+from tokenloom.errors import FormatError
 
 # A file's mean row size says little about its longest rows, or about repeated ones.
 _MOST_ROWS_AT_ONCE = 256

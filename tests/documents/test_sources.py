@@ -9,9 +9,9 @@ import pytest
 
 from tests.support.corpus import jsonl, write
 from tests.support.data import need
+from tokenloom.documents.documents import iter_documents
+from tokenloom.documents.sources import find_sources
 from tokenloom.errors import AccessError, InputTypeError, NotFoundError
-from tokenloom.reading.documents import iter_documents
-from tokenloom.reading.sources import find_sources
 
 
 def texts(inputs):

@@ -9,8 +9,8 @@ from typing import Literal, get_args
 from msgspec import Struct
 
 from tokenloom.arguments import check_choice
+from tokenloom.documents import streams
 from tokenloom.errors import FormatError, InputError
-from tokenloom.reading import streams
 
 InputFormat = Literal["text", "jsonl", "csv", "parquet"]
 OnError = Literal["fail", "skip"]

@@ -8,10 +8,9 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from tokenloom.errors import FormatError
-from tokenloom.reading import streams
-from tokenloom.reading.encodings import wrong_encoding
-from tokenloom.reading.rows import (
+from tokenloom.documents import streams
+from tokenloom.documents.encodings import wrong_encoding
+from tokenloom.documents.rows import (
     BadRow,
     ReadOptions,
     Row,
@@ -20,6 +19,7 @@ from tokenloom.reading.rows import (
     gather,
     missing_field,
 )
+from tokenloom.errors import FormatError
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"

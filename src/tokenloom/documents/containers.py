@@ -6,8 +6,8 @@ import re
 import sys
 from typing import IO, Any
 
+from tokenloom.documents.streams import Blocks, as_file, peek, read_blocks
 from tokenloom.errors import FormatError, TokenloomError
-from tokenloom.reading.streams import Blocks, as_file, peek, read_blocks
 
 PARQUET_START = b"PAR1\x15"
 
