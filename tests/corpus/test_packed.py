@@ -12,6 +12,8 @@ from tokenloom import open_packed, pack
 from tokenloom.corpus.shards.layouts import Parquet
 from tokenloom.errors import FormatError, NotFoundError, UnsupportedError
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*llm.c")
+
 VERSION_1 = Path(__file__).parent / "packed-v1"
 TEXTS = [f"document {number} " * (number % 5) for number in range(30)]
 

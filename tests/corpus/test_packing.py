@@ -8,14 +8,17 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 import pytest
 
+import tokenloom
 from tests.support.corpus import contents, jsonl, plain_ids, reference, tokenizer, write
-from tests.support.data import CORPORA, need, sample
+from tests.support.data import CORPORA, data_path, need, sample
 from tokenloom import open_packed, pack
 from tokenloom.corpus.shards.layouts import Megatron
 from tokenloom.errors import AccessError, FormatError, InputError, InputTypeError
 
 FORMATS = ("megatron", "llmc", "nanogpt", "parquet")
 END_OF_TEXT = 50256
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*llm.c")
 
 
 @pytest.fixture(scope="module")
@@ -194,6 +197,20 @@ def test_the_defaults_are_end_of_text_and_the_models_own_bos(tmp_path, out, mode
     manifest = pack(tok, write(tmp_path / "a.txt", "Hello"), out)
     assert manifest.recipe.separator == tok.token_to_id(token)
     assert documents(out) == [[tok.bos_id] * tok.add_bos + plain_ids(["Hello"], model)[0]]
+
+
+@pytest.mark.parametrize(
+    ("model", "count"), [("hub/bert", 1), ("hub/whisper", 2), ("copies/llama3_1", 1), ("hub/t5", 0)]
+)
+@pytest.mark.parametrize("lone", [False, True])
+def test_a_document_starts_with_what_the_reference_puts_first(tmp_path, out, model, count, lone):
+    tok = tokenloom.load(data_path(model) / "tokenizer.json") if lone else tokenizer(model)
+    expected = reference(model).encode("Hello").ids[: count + len(plain_ids(["Hello"], model)[0])]
+    path = write(tmp_path / "a.jsonl", jsonl(["Hello", ""]))
+    pack(tok, path, out, separator=0)
+    assert documents(out) == [expected, expected[:count]]
+    pack(tok, path, out, separator=0, add_bos=False, overwrite=True)
+    assert documents(out) == [expected[count:], []]
 
 
 def test_separator_and_bos_can_be_chosen(tmp_path, out):

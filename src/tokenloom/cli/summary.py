@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 
 def summarize(folder: Path, manifest: Manifest) -> dict[str, str]:
+    from tokenloom.corpus.shards import llmc
+
     recipe = manifest.recipe
     rows = {
         "folder": str(folder),
@@ -17,8 +19,10 @@ def summarize(folder: Path, manifest: Manifest) -> dict[str, str]:
         "inputs": f"{_some(len(manifest.inputs), 'file')}, "
         f"{_some(sum(read.size for read in manifest.inputs), 'byte')}",
         "separator": f"{recipe.separator_token} (id {recipe.separator})",
-        "bos": "none" if recipe.bos is None else f"id {recipe.bos}",
+        "bos": ", ".join(f"id {id}" for id in recipe.opening) or "none",
     }
+    if recipe.format == "llmc":
+        rows["loaders"] = llmc.describe_loaders(manifest)
     for split in ("train", "val") if recipe.validation else ("train",):
         shards = [shard for shard in manifest.shards if shard.split == split]
         documents = _some(sum(shard.documents for shard in shards), "document")

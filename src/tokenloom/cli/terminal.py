@@ -3,6 +3,9 @@
 import errno
 import re
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 # Controls, marks that reorder text, and the surrogates that stand for a file name's invalid bytes.
 _UNSAFE = "\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff"
@@ -25,6 +28,16 @@ def say(message: str) -> None:
     """A message for the user, on standard error."""
     if sys.stderr is not None:  # else `print` would mix it with the results
         print(escape(message, keep_lines=True), file=sys.stderr, flush=True)
+
+
+@contextmanager
+def warnings_as_lines() -> Iterator[None]:
+    """Holds warnings back while a bar may be showing, and then says each."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", UserWarning)
+        yield
+    for warning in caught:
+        say(f"tokenloom: warning: {warning.message}")
 
 
 def write(result: str | bytes, *, flush: bool = True) -> None:

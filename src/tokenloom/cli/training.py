@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tokenloom.cli.terminal import say
+from tokenloom.cli.terminal import say, warnings_as_lines
 from tokenloom.errors import AccessError
 
 if TYPE_CHECKING:
@@ -77,8 +76,5 @@ def shown_progress() -> Iterator[Progress]:
                 say(f"{stage}...")
         bars.update(tasks[stage], completed=done, total=total)
 
-    with warnings.catch_warnings(record=True) as caught, bars:
-        warnings.simplefilter("always", UserWarning)
+    with warnings_as_lines(), bars:
         yield show
-    for warning in caught:
-        say(f"tokenloom: warning: {warning.message}")

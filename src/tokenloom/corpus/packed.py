@@ -13,11 +13,11 @@ from typing import Any, get_args, overload
 import numpy as np
 
 from tokenloom.arguments import check_choice
-from tokenloom.corpus.shards.folder import WORK, output_files
-from tokenloom.corpus.shards.layouts import layout_of
+from tokenloom.corpus.shards.folder import WORK, stray_files
+from tokenloom.corpus.shards.layouts import layout_of, open_shard
 from tokenloom.corpus.shards.manifest import MANIFEST, Manifest, Split, find_damage, read_record
 from tokenloom.corpus.shards.views import Ids, ShardView
-from tokenloom.documents.sources import PathName, access, local_folder
+from tokenloom.documents.sources import PathName, local_folder
 from tokenloom.errors import FormatError, NotFoundError
 
 # Each memory map keeps a file descriptor.
@@ -96,10 +96,7 @@ class Packed(Sequence[Ids]):
         return joined
 
     def _open(self, number: int) -> ShardView:
-        shard = self._shards[number]
-        stem = (self._folder / shard.files[0].name).with_suffix("")
-        with access(str(stem)):
-            return self._layout.open(stem, shard)
+        return open_shard(self._folder, self.manifest.recipe, self._shards[number])
 
 
 def read_manifest(folder: Path) -> Manifest:
@@ -114,22 +111,17 @@ def read_manifest(folder: Path) -> Manifest:
 
 def find_faults(folder: Path, manifest: Manifest) -> Iterator[str]:
     """Reads every file, and says in what it differs from the manifest."""
-    layout = layout_of(manifest.recipe)
     for shard in manifest.shards:
         damage = [fault for file in shard.files if (fault := find_damage(folder, file, read=True))]
         yield from damage
         if not damage:
-            stem = (folder / shard.files[0].name).with_suffix("")
             try:
-                layout.open(stem, shard)
+                open_shard(folder, manifest.recipe, shard)
             except FormatError as error:
                 yield str(error)
     if manifest.skipped_file and (fault := find_damage(folder, manifest.skipped_file, read=True)):
         yield fault
-    listed = {MANIFEST, *(file.name for file in manifest.files)}
-    for path in output_files(folder):
-        if path.name not in listed:
-            yield f"{path} is named like a shard, but is not in the manifest"
+    yield from stray_files(folder, manifest)
     documents = sum(shard.documents for shard in manifest.shards)
     tokens = sum(shard.tokens for shard in manifest.shards)
     if (documents, tokens) != (manifest.documents, manifest.tokens):

@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 import numbers
+import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from tokenloom.arguments import check_choice, checked_count, checked_flag
+from tokenloom.compiler.plan import template_ids
 from tokenloom.config import default_threads
-from tokenloom.corpus.progress import progress_bar
-from tokenloom.corpus.shards.folder import Folder
+from tokenloom.corpus.shards import llmc
+from tokenloom.corpus.shards.fingerprint import fingerprint
+from tokenloom.corpus.shards.folder import Folder, stray_files
+from tokenloom.corpus.shards.job import Job
 from tokenloom.corpus.shards.layouts import LAYOUTS, Layout
-from tokenloom.corpus.shards.manifest import Format, Manifest, Recipe
-from tokenloom.corpus.shards.run import Run
+from tokenloom.corpus.shards.manifest import RULES, Format, Manifest, Recipe
+from tokenloom.corpus.shards.rerun import pack_into
 from tokenloom.documents.arrow import import_pyarrow
 from tokenloom.documents.rows import InputFormat, OnError, ReadOptions
 from tokenloom.documents.sources import Inputs, PathName, Source, find_sources, local_folder
@@ -57,14 +61,15 @@ def pack(
         format: "megatron", "llmc", "nanogpt" or "parquet".
         field: The field of JSONL, CSV or Parquet that holds the document.
         separator: The token or id that goes with each document. By default, end of text.
-        add_bos: Whether each document starts with BOS. By default, as in `tok.encode`.
+        add_bos: Whether each document starts with BOS. By default it starts as in `tok.encode`.
         shard_size: Tokens in a shard. The default depends on the format.
         validation: The share of the documents that go to the split "val".
         input_format: How to read the files. By default their endings decide.
         lines: Whether each line of a text file is a document.
         encoding: The files' encoding, if neither UTF-8 nor UTF-16.
         on_error: With "skip", broken rows are left out and listed in skipped.jsonl.
-        overwrite: Whether to replace what a different run has left in `out`.
+        overwrite: Whether to replace what a different run has left in `out`, once this one
+            is complete.
         workers: How many threads to use, or how many tasks `executor` runs at once.
         executor: Runs the tasks instead of threads: a process pool or Dask's, for example.
         progress: Whether to show a bar on standard error.
@@ -87,19 +92,12 @@ def pack(
     workers = checked_count(workers, "workers", lowest=1)
     folder = Folder(local_folder(out))
     sources = folder.without_outputs(_rereadable(find_sources(inputs)))
+    job = Job(tok, recipe, sources, workers, executor, progress)
     with _writing(folder.path):
-        if manifest := folder.finished(recipe, sources, overwrite=overwrite):
-            return manifest
-        with folder.locked():
-            checkpoint = folder.start(recipe, sources, overwrite=overwrite)
-            with closing(Run(folder, checkpoint)) as run:
-                try:
-                    with progress_bar(sources, shown=progress) as report:
-                        return run.complete(tok, sources, workers, executor, report)
-                except TokenloomError:
-                    with suppress(OSError):
-                        folder.note_bad_input()
-                    raise
+        manifest = pack_into(folder, job, overwrite=overwrite)
+        for message in (*stray_files(folder.path, manifest), *llmc.obstacles(manifest)):
+            warnings.warn(message, stacklevel=2)
+    return manifest
 
 
 def _recipe(
@@ -118,14 +116,17 @@ def _recipe(
         raise InputError(f"validation must be at least 0 and below 1, not {validation!r}")
     layout = LAYOUTS[format](tok.vocab_size)
     separator_id, separator_token = _separator(tok, separator)
+    opening = _opening(tok, add_bos)
     return Recipe(
-        tokenizer=tok._fingerprint(),
+        rules=RULES,
+        tokenizer=fingerprint(tok),
         vocab_size=tok.vocab_size,
         format=format,
         dtype=layout.id_type,
         separator=separator_id,
         separator_token=separator_token,
-        bos=_bos(tok, add_bos),
+        bos=next(iter(opening), None),
+        after_bos=tuple(opening[1:]),
         shard_size=_shard_size(layout, shard_size),
         validation=float(validation),
         reading=reading,
@@ -151,11 +152,18 @@ def _separator(tok: Tokenizer, given: str | int | None) -> tuple[int, str]:
     return token_id, token
 
 
-def _bos(tok: Tokenizer, add_bos: bool | None) -> int | None:
-    add_bos = None if add_bos is None else checked_flag(add_bos, "add_bos")
-    if add_bos and tok.bos_id is None:
+def _opening(tok: Tokenizer, add_bos: bool | None) -> list[int]:
+    """The ids that start each document. A template's need not be BOS: BERT's is [CLS]."""
+    usual = template_ids(tok._spec.template)[0]
+    if add_bos is None:
+        return usual
+    if not checked_flag(add_bos, "add_bos"):
+        return []
+    if tok.bos_id is not None and tok.bos_id not in usual:
+        return [tok.bos_id]
+    if not usual:
         raise InputError("add_bos was asked for, but this tokenizer has no BOS token")
-    return tok.bos_id if (tok.add_bos if add_bos is None else add_bos) else None
+    return usual
 
 
 def _shard_size(layout: Layout, given: int | None) -> int | None:

@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any, Generic, TypeVar
 
+import xxhash
+
 from tokenloom.config import default_threads
 from tokenloom.corpus.pieces import Piece
 from tokenloom.documents import streams
@@ -102,8 +104,9 @@ class _Pipeline(Generic[Result]):
         self._function = function
         self._executor = executor
         self._workers = workers
-        self._by_name = _Parcel(tok, enclosed=False)
-        self._enclosed = _Parcel(tok, enclosed=True)
+        shipment = _Shipment(tok)
+        self._by_name = _Parcel(shipment, enclosed=False)
+        self._enclosed = _Parcel(shipment, enclosed=True)
         self._still_to_enclose = workers
         self._pending: deque[_Task[Any]] = deque()
 
@@ -170,38 +173,50 @@ def _run(
     return None if tok is None else [function(piece, tok) for piece in pieces]
 
 
+class _Shipment:
+    """A tokenizer, which is pickled only if a task leaves this process, and then only once."""
+
+    def __init__(self, tok: Tokenizer) -> None:
+        self.tok = tok
+
+    @cached_property
+    def pickled(self) -> bytes:
+        return pickle.dumps(self.tok)
+
+    @cached_property
+    def name(self) -> str:
+        return xxhash.xxh3_128_hexdigest(self.pickled)
+
+
 class _Parcel:
     """A tokenizer on its way to a worker. A thread gets it as it is; pickled, it is an _Arrival."""
 
-    def __init__(self, tok: Tokenizer, *, enclosed: bool) -> None:
-        self._tok = tok
+    def __init__(self, shipment: _Shipment, *, enclosed: bool) -> None:
+        self._shipment = shipment
         self._is_enclosed = enclosed
 
     def open(self) -> Tokenizer:
-        return self._tok
-
-    @cached_property
-    def _content(self) -> tuple[str, bytes | None]:
-        return self._tok._fingerprint(), pickle.dumps(self._tok) if self._is_enclosed else None
+        return self._shipment.tok
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Arrival, self._content
+        shipment = self._shipment
+        return _Arrival, (shipment.name, shipment.pickled if self._is_enclosed else None)
 
 
 class _Arrival:
     """Opened only by the task: a Dask scheduler unpickles tasks too, but needs no tokenizer."""
 
-    def __init__(self, fingerprint: str, pickled: bytes | None) -> None:
-        self._fingerprint = fingerprint
+    def __init__(self, name: str, pickled: bytes | None) -> None:
+        self._name = name
         self._pickled = pickled
 
     def open(self) -> Tokenizer | None:
         with _received_lock:
-            if self._pickled is not None and self._fingerprint not in _received:
+            if self._pickled is not None and self._name not in _received:
                 if len(_received) == _TOKENIZERS_KEPT:
                     del _received[next(iter(_received))]
-                _received[self._fingerprint] = pickle.loads(self._pickled)
-            return _received.get(self._fingerprint)
+                _received[self._name] = pickle.loads(self._pickled)
+            return _received.get(self._name)
 
 
 _TOKENIZERS_KEPT = 4

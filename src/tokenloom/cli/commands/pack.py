@@ -11,7 +11,7 @@ import typer
 from tokenloom.cli import options
 from tokenloom.cli.results import report
 from tokenloom.cli.summary import summarize
-from tokenloom.cli.terminal import say
+from tokenloom.cli.terminal import say, warnings_as_lines
 
 _MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
 
@@ -53,11 +53,15 @@ def pack(
         typer.Option(
             "--add-bos/--no-add-bos",
             show_default=False,
-            help="Start each document with BOS. By default, as the tokenizer does.",
+            help="Start each document with BOS. By default, with what the tokenizer puts first.",
         ),
     ] = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace what a different run has left in DIR.")
+        bool,
+        typer.Option(
+            "--overwrite",
+            help="Replace a different run in DIR, once this one is complete.",
+        ),
     ] = False,
     workers: Annotated[
         int | None,
@@ -97,7 +101,7 @@ def pack(
         raise typer.BadParameter("must be at least 0 and below 1", param_hint="--validation")
     sources, reading = inputs.find()
     tok = tokenizer.load()
-    with ExitStack() as stack:
+    with warnings_as_lines(), ExitStack() as stack:
         executor = None
         if scheduler is not None:
             executor, threads = stack.enter_context(dask_executor(scheduler))

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 import msgspec
-import xxhash
 from msgspec import Struct
 
 from tokenloom.corpus.shards.layouts import layout_of
@@ -17,9 +16,10 @@ from tokenloom.corpus.shards.manifest import (
     Manifest,
     Recipe,
     Split,
+    hash_of,
     storable,
 )
-from tokenloom.corpus.shards.writer import OpenShard
+from tokenloom.corpus.shards.writer import Extent, OpenShard
 from tokenloom.documents.documents import read_stored
 from tokenloom.documents.sources import Source
 
@@ -47,6 +47,7 @@ class Checkpoint(Struct, kw_only=True):
     """The sum of the sizes of that input's pieces that are written."""
     open_shards: dict[Split, OpenShard] = {}
     skipped_bytes: Count = 0
+    skipped_checksum: str | None = None
     stopped_at_bad_input: bool = False
     """If so, the user is expected to mend what has not been read yet."""
 
@@ -54,14 +55,18 @@ class Checkpoint(Struct, kw_only=True):
     def has_progress(self) -> bool:
         return bool(self.manifest.inputs or self.current)
 
-    def open_files(self) -> dict[str, int]:
-        """The size of each file that is still growing, by name."""
+    @property
+    def skipped_extent(self) -> Extent:
+        return Extent(0, self.skipped_bytes, self.skipped_checksum)
+
+    def open_files(self) -> dict[str, Extent]:
+        """What has been written of each file that is still growing, by name."""
         recipe = self.manifest.recipe
-        sizes = {} if self.manifest.skipped_file else {SKIPPED: self.skipped_bytes}
+        extents = {} if self.manifest.skipped_file else {SKIPPED: self.skipped_extent}
         for split, shard in self.open_shards.items():
-            for suffix, size in shard.sizes(layout_of(recipe)).items():
-                sizes[shard.stem(split, recipe.shard_size) + suffix] = size
-        return sizes
+            for suffix, extent in shard.extents(layout_of(recipe)).items():
+                extents[shard.stem(split, recipe.shard_size) + suffix] = extent
+        return extents
 
 
 def change_since(
@@ -86,9 +91,14 @@ def _changed_option(earlier: Manifest, recipe: Recipe) -> str | None:
     before, now = _options(earlier.recipe), _options(recipe)
     if not earlier.skipped:  # so far, skipping and failing have given the same
         del before["on_error"]
-    if before.pop("tokenizer") != now["tokenizer"]:
-        return "another tokenizer"
+    if earlier.recipe.rules != recipe.rules:  # only encoding again can judge the tokenizer
+        for described in ("rules", "tokenizer", "vocab_size", "separator_token"):
+            del before[described]
     name = next((name for name in before if before[name] != now[name]), None)
+    if name == "tokenizer":
+        return "another tokenizer"
+    if name == "bos" and before[name] is None:
+        return f"bos None, not {now[name]} (--no-add-bos leaves it out)"
     return name and f"{name} {before[name]!r}, not {now[name]!r}"
 
 
@@ -128,10 +138,4 @@ def _is_whole_file(read: Input, source: Source) -> bool:
 
 
 def _checksum(source: Source, limit: int) -> str:
-    checksum = xxhash.xxh3_128()
-    for block in read_stored(source):
-        checksum.update(block[:limit])
-        limit -= len(block)
-        if limit <= 0:
-            break
-    return checksum.hexdigest()
+    return hash_of(read_stored(source), limit).hexdigest()

@@ -25,6 +25,7 @@ from tokenloom.corpus.shards.views import (
     mapped,
 )
 from tokenloom.documents.arrow import import_pyarrow
+from tokenloom.documents.sources import access
 from tokenloom.errors import InputError
 
 END = np.dtype("<i8")
@@ -185,6 +186,12 @@ LAYOUTS: dict[Format, type[Layout]] = {
 
 def layout_of(recipe: Recipe) -> Layout:
     return LAYOUTS[recipe.format](recipe.vocab_size)
+
+
+def open_shard(folder: Path, recipe: Recipe, shard: Shard) -> ShardView:
+    stem = (folder / shard.files[0].name).with_suffix("")
+    with access(str(stem)):
+        return layout_of(recipe).open(stem, shard)
 
 
 def _bounds(stem: Path) -> Iterator[Ends]:

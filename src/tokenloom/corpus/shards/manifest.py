@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
@@ -15,11 +17,14 @@ from tokenloom.documents.sources import access
 from tokenloom.errors import FormatError, UnsupportedError
 
 VERSION = 1
+RULES = 1
+"""Goes up in a release that computes fingerprints anew, or may give other ids for one recipe."""
 MANIFEST = "manifest.json"
 SKIPPED = "skipped.jsonl"
 
 Format = Literal["megatron", "llmc", "nanogpt", "parquet"]
 Split = Literal["train", "val"]
+SPLITS: tuple[Split, ...] = ("train", "val")
 IdType = Literal["uint16", "int32", "uint32"]
 Count = Annotated[int, Meta(ge=0, le=2**62)]
 
@@ -33,17 +38,26 @@ Record = TypeVar("Record")
 class Recipe(Struct, frozen=True, kw_only=True):
     """Everything but the inputs that decides the bytes of the shards."""
 
+    rules: int = 0
+    """The `RULES` of the release that wrote it. The first release stated none."""
     tokenizer: str
-    """Its fingerprint."""
+    """Its fingerprint, which means something only under the same rules."""
     vocab_size: Count
     format: Format
     dtype: IdType
     separator: Count
     separator_token: str
     bos: Count | None
+    """The id that starts each document, whatever the tokenizer calls it."""
+    after_bos: tuple[Count, ...] = ()
+    """The rest of an opening of several ids, such as Whisper's."""
     shard_size: Count | None
     validation: float
     reading: ReadOptions
+
+    @property
+    def opening(self) -> list[int]:
+        return [] if self.bos is None else [self.bos, *self.after_bos]
 
 
 class Input(Struct, frozen=True):
@@ -108,11 +122,20 @@ def read_record(path: Path, kind: type[Record]) -> Record:
         raise FormatError(f"{path} is damaged, or was not written by pack: {error}") from error
 
 
-def describe(path: Path) -> File:
+def hash_of(blocks: Iterable[bytes], limit: int = sys.maxsize) -> xxhash.xxh3_128:
+    """Of the first `limit` bytes."""
     checksum = xxhash.xxh3_128()
+    for block in blocks:
+        checksum.update(block[:limit])
+        limit -= len(block)
+        if limit <= 0:
+            break
+    return checksum
+
+
+def describe(path: Path) -> File:
     with path.open("rb") as file:
-        for block in streams.read_blocks(file):
-            checksum.update(block)
+        checksum = hash_of(streams.read_blocks(file))
         return File(path.name, file.tell(), checksum.hexdigest())
 
 

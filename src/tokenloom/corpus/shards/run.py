@@ -3,45 +3,37 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
+from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import partial
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
-from numpy.typing import NDArray
 
 from tokenloom.corpus.pieces import Piece, iter_pieces
+from tokenloom.corpus.progress import progress_bar
 from tokenloom.corpus.shards.checkpoint import Checkpoint
 from tokenloom.corpus.shards.folder import Folder
-from tokenloom.corpus.shards.framing import Framed, encode_framed
+from tokenloom.corpus.shards.framing import Framed, by_split
+from tokenloom.corpus.shards.job import Job
 from tokenloom.corpus.shards.layouts import layout_of
 from tokenloom.corpus.shards.manifest import (
     SKIPPED,
+    SPLITS,
     File,
     Input,
     Manifest,
     Shard,
-    Split,
     describe,
     storable,
 )
-from tokenloom.corpus.shards.views import Ends, Ids
 from tokenloom.corpus.shards.writer import GrowingFile, OpenShard, SplitWriter
-from tokenloom.corpus.workers import map_pieces
 from tokenloom.documents.documents import FileReader
 from tokenloom.documents.rows import BadRow
 from tokenloom.documents.sources import Source
 from tokenloom.errors import InputError
 from tokenloom.tokenizer import Tokenizer
 
-Report = Callable[[int, int], None]
-"""Is told the bytes of input and the tokens that are done."""
-
 _CHECKPOINT_SECONDS = 10
-_SPLITS: tuple[Split, ...] = ("train", "val")
 
 
 class _Place(NamedTuple):
@@ -67,24 +59,17 @@ class Run:
                 recipe.shard_size,
                 checkpoint.open_shards.setdefault(split, OpenShard()),
             )
-            for split in _SPLITS
+            for split in SPLITS
         }
-        self._skipped = GrowingFile(folder.work / SKIPPED, checkpoint.skipped_bytes)
+        self._skipped = GrowingFile(folder.work / SKIPPED, checkpoint.skipped_extent)
         self._new_files: list[File] = []
         self._saved_at = time.monotonic()
 
-    def complete(
-        self,
-        tok: Tokenizer,
-        sources: Sequence[Source],
-        workers: int,
-        executor: Executor | None,
-        report: Report,
-    ) -> Manifest:
-        encode = partial(encode_framed, recipe=self._recipe)
-        pieces = self._remaining_pieces(tok, sources)
-        results = map_pieces(encode, tok, pieces, workers=workers, executor=executor)
-        with closing(results):
+    def complete(self, job: Job) -> Manifest:
+        with (
+            progress_bar(job.sources, shown=job.progress) as report,
+            closing(job.encode(self._remaining_pieces(job.tok, job.sources))) as results,
+        ):
             for place, encoded in results:
                 self._write(encoded)
                 self._advance(place)
@@ -115,14 +100,15 @@ class Run:
             if offset < written:
                 raise InputError(
                     f"{source.name} no longer reads as it did when the run began; "
-                    f"remove {self._folder.work} and pass --overwrite to start again"
+                    f"remove {self._folder.work} and the shards beside it to start again"
                 )
             yield _place(reader, None, bytes_before), Piece(source.name)
             bytes_before += reader.bytes_done
             written = 0
 
     def _write(self, encoded: Framed) -> None:
-        for split, (ids, ends) in self._by_split(encoded.ids, encoded.ends).items():
+        splits = by_split(encoded, self._manifest.documents, self._recipe.validation)
+        for split, (ids, ends) in splits.items():
             self._add(self._writers[split].append(ids, ends))
         self._manifest.documents += len(encoded.ends)
         self._manifest.tokens += len(encoded.ids)
@@ -130,17 +116,6 @@ class Run:
         records = b"".join(_record(row) for row in encoded.skipped)
         self._skipped.append(records)
         self._checkpoint.skipped_bytes += len(records)
-
-    def _by_split(self, ids: Ids, ends: Ends) -> dict[Split, tuple[Ids, Ends]]:
-        if not self._recipe.validation:
-            return {"train": (ids, ends)}
-        # The last length is that of a document that goes on in the next piece, or 0.
-        lengths = np.diff(ends, prepend=0, append=len(ids))
-        held_out = _is_held_out(self._manifest.documents, len(lengths), self._recipe.validation)
-        return {
-            split: (ids[np.repeat(chosen, lengths)], np.cumsum(lengths[:-1][chosen[:-1]]))
-            for split, chosen in zip(_SPLITS, (~held_out, held_out), strict=True)
-        }
 
     def _add(self, shards: list[Shard]) -> None:
         self._manifest.shards += shards
@@ -154,10 +129,10 @@ class Run:
             self._checkpoint.current, self._checkpoint.offset = place.read, place.offset
 
     def _save(self) -> None:
-        self._skipped.sync()
+        self._checkpoint.skipped_checksum = self._skipped.sync()
         for writer in self._writers.values():
             writer.sync()
-        self._folder.save(self._checkpoint, self._new_files, durable=True)
+        self._folder.save(self._checkpoint, self._new_files)
         self._new_files = []
         self._saved_at = time.monotonic()
 
@@ -172,8 +147,7 @@ class Run:
         if manifest.skipped and not manifest.skipped_file:
             manifest.skipped_file = describe(self._folder.work / SKIPPED)
             self._new_files.append(manifest.skipped_file)
-        # As after any copy of files, the system takes the last of them to the disk in its own time.
-        self._folder.save(self._checkpoint, self._new_files, durable=False)
+        self._folder.save(self._checkpoint, self._new_files)
         self._folder.finish(manifest)
         return manifest
 
@@ -194,9 +168,3 @@ def _place(reader: FileReader, offset: int | None, bytes_before: int) -> _Place:
 
 def _record(row: BadRow) -> bytes:
     return msgspec.json.encode(msgspec.structs.replace(row, file=storable(row.file))) + b"\n"
-
-
-def _is_held_out(first: int, count: int, share: float) -> NDArray[np.bool_]:
-    """Multiples of the golden ratio, modulo 1, spread evenly but follow no period of the data."""
-    numbers = np.arange(first + 1, first + count + 1, dtype=np.uint64)
-    return numbers * np.uint64(0x9E3779B97F4A7C15) < np.uint64(int(share * 2**64))

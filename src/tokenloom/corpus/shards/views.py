@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,31 +27,48 @@ class ShardView(ABC):
     def ids(self, start: int, end: int) -> Ids:
         """Ids that belong to one document."""
 
+    @abstractmethod
+    def all_ids(self) -> Iterator[Ids]:
+        """In blocks."""
+
+    @abstractmethod
+    def all_ends(self) -> Iterator[Ends]:
+        """`end` of each document, in blocks."""
+
 
 @dataclass
-class FlatView(ShardView):
-    all_ids: Ids
+class _MappedView(ShardView):
+    mapped_ids: Ids
+
+    def ids(self, start: int, end: int) -> Ids:
+        return self.mapped_ids[start:end]
+
+    def all_ids(self) -> Iterator[Ids]:
+        yield self.mapped_ids
+
+
+@dataclass
+class FlatView(_MappedView):
     ends: Ends
 
     def end(self, document: int) -> int:
         return int(self.ends[document])
 
-    def ids(self, start: int, end: int) -> Ids:
-        return self.all_ids[start:end]
+    def all_ends(self) -> Iterator[Ends]:
+        yield self.ends
 
 
 @dataclass
-class MegatronView(ShardView):
-    all_ids: Ids
+class MegatronView(_MappedView):
     byte_starts: Ends
 
     def end(self, document: int) -> int:
         if document + 1 == len(self.byte_starts):
-            return len(self.all_ids)
-        return int(self.byte_starts[document + 1]) // self.all_ids.itemsize
+            return len(self.mapped_ids)
+        return int(self.byte_starts[document + 1]) // self.mapped_ids.itemsize
 
-    def ids(self, start: int, end: int) -> Ids:
-        return self.all_ids[start:end]
+    def all_ends(self) -> Iterator[Ends]:
+        yield np.append(self.byte_starts[1:] // self.mapped_ids.itemsize, len(self.mapped_ids))
 
 
 class ParquetView(ShardView):
@@ -78,6 +95,14 @@ class ParquetView(ShardView):
         group = int(np.searchsorted(self._first_ids, start, "right")) - 1
         ids: Ids = self._rows(group).values.to_numpy()
         return ids[start - self._first_ids[group] : end - self._first_ids[group]]
+
+    def all_ids(self) -> Iterator[Ids]:
+        for group in range(len(self._first_ids) - 1):
+            yield self._rows(group).values.to_numpy()
+
+    def all_ends(self) -> Iterator[Ends]:
+        for group, first in enumerate(self._first_ids[:-1]):
+            yield first + self._rows(group).offsets.to_numpy()[1:].astype(np.int64)
 
     def _rows(self, group: int) -> Any:
         kept, rows = self._kept

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
+import xxhash
 from msgspec import Struct
 
 from tokenloom.corpus.shards.layouts import END, Layout
-from tokenloom.corpus.shards.manifest import Count, Shard, Split, describe
+from tokenloom.corpus.shards.manifest import Count, Shard, Split, describe, hash_of
 from tokenloom.corpus.shards.views import Ends, Ids
+from tokenloom.documents import streams
 from tokenloom.errors import InputError
 
 
@@ -21,31 +24,59 @@ class OpenShard(Struct):
     documents: Count = 0
     tokens: Count = 0
     last_end: Count = 0
+    checksums: dict[str, str] = {}
+    """Of its two files at the last checkpoint, by suffix."""
 
     def stem(self, split: Split, shard_size: int | None) -> str:
         return split if shard_size is None else f"{split}_{self.number:06}"
 
-    def sizes(self, layout: Layout) -> dict[str, int]:
-        """The bytes in each of its two files, by suffix."""
-        ids = layout.header_bytes + self.tokens * layout.dtype.itemsize if self.tokens else 0
-        return {".bin": ids, ".ends": self.documents * END.itemsize}
+    def extents(self, layout: Layout) -> dict[str, Extent]:
+        """What has been written of each of its two files, by suffix."""
+        places = {
+            ".bin": (layout.header_bytes, self.tokens * layout.dtype.itemsize),
+            ".ends": (0, self.documents * END.itemsize),
+        }
+        return {
+            suffix: Extent(start, size, self.checksums.get(suffix))
+            for suffix, (start, size) in places.items()
+        }
+
+
+class Extent(NamedTuple):
+    """The bytes that were appended to a file, after the room for a header that is written last."""
+
+    start: int
+    size: int
+    checksum: str | None
+
+    def hash_in(self, path: Path) -> xxhash.xxh3_128:
+        with path.open("rb") as file:
+            file.seek(self.start)
+            return hash_of(streams.read_blocks(file), self.size)
+
+    def is_intact_in(self, path: Path) -> bool:
+        return not self.size or (path.exists() and self.hash_in(path).hexdigest() == self.checksum)
 
 
 class GrowingFile:
-    """A file that is only appended to, and is first cut back to its size at the checkpoint."""
+    """A file that is only appended to, and is first cut back to its extent at the checkpoint."""
 
-    def __init__(self, path: Path, size: int) -> None:
+    def __init__(self, path: Path, extent: Extent) -> None:
         self._file = path.open("ab", buffering=0)
-        self._file.truncate(size)
+        self._file.truncate(extent.start + extent.size)
+        self._hash = extent.hash_in(path)
 
     def append(self, data: bytes | memoryview) -> None:
         rest = memoryview(data)
         rest = rest.cast("B") if rest.nbytes else rest
+        self._hash.update(rest)
         while rest:
             rest = rest[self._file.write(rest) :]
 
-    def sync(self) -> None:
+    def sync(self) -> str:
+        """Returns the checksum of the extent that is now on disk."""
         os.fsync(self._file.fileno())
+        return self._hash.hexdigest()
 
     def close(self) -> None:
         self._file.close()
@@ -62,7 +93,7 @@ class SplitWriter:
         self._layout = layout
         self._shard_size = shard_size
         self._state = state
-        self._files: list[GrowingFile] = []
+        self._files: dict[str, GrowingFile] = {}
 
     def append(self, ids: Ids, ends: Ends) -> list[Shard]:
         """Adds ids, in which documents end at `ends`, and returns the shards that this fills."""
@@ -88,15 +119,16 @@ class SplitWriter:
         shard = Shard(self._split, state.documents, state.tokens, files)
         state.number += 1
         state.documents = state.tokens = state.last_end = 0
+        state.checksums = {}
         return [shard]
 
     def sync(self) -> None:
-        for file in self._files:
-            file.sync()
+        for suffix, file in self._files.items():
+            self._state.checksums[suffix] = file.sync()
 
     def close(self) -> None:
         while self._files:
-            self._files.pop().close()
+            self._files.popitem()[1].close()
 
     def _cut(self, count: int, ends: Ends) -> int | None:
         """After how many of the next `count` ids the open shard ends, if it does."""
@@ -117,18 +149,16 @@ class SplitWriter:
                 f"a document has over {longest:,} tokens, the most that this format takes; "
                 "split it, with --lines for example, or choose another format"
             )
-        ids_file, ends_file = self._open()
-        ids_file.append(ids.data)
-        ends_file.append(bounds[1:-1].astype(END).data)
+        files = self._open()
+        files[".bin"].append(ids.data)
+        files[".ends"].append(bounds[1:-1].astype(END).data)
         state.documents += len(ends)
         state.last_end, state.tokens = int(bounds[-2]), int(bounds[-1])
 
-    def _open(self) -> list[GrowingFile]:
+    def _open(self) -> dict[str, GrowingFile]:
         if not self._files:
-            for suffix, size in self._state.sizes(self._layout).items():
-                self._files.append(GrowingFile(self._stem().with_suffix(suffix), size))
-            if not self._state.tokens:
-                self._files[0].append(bytes(self._layout.header_bytes))
+            for suffix, extent in self._state.extents(self._layout).items():
+                self._files[suffix] = GrowingFile(self._stem().with_suffix(suffix), extent)
         return self._files
 
     def _stem(self) -> Path:

@@ -1,27 +1,33 @@
 """Resuming, and what is already in the folder."""
 
+import errno
 import gzip
 import itertools
 import os
 import shutil
 import signal
+import stat
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 import tokenloom
 from tests.support.cli import COMMAND
-from tests.support.corpus import contents, jsonl, tokenizer, write
+from tests.support.cli import run as run_command
+from tests.support.corpus import contents, jsonl, parquet, tokenizer, write
 from tests.support.data import data_path, sample
 from tokenloom import open_packed, pack
 from tokenloom.corpus.shards import run
 from tokenloom.corpus.shards.folder import WORK, Folder
-from tokenloom.errors import FormatError, InputError
+from tokenloom.errors import AccessError, FormatError, InputError
 
 pytestmark = [
     pytest.mark.skipif(sys.platform == "win32", reason="needs fork and POSIX signals"),
     pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning"),
+    pytest.mark.filterwarnings("ignore:.*llm.c"),
 ]
 
 
@@ -196,9 +202,10 @@ def test_a_bad_line_does_not_cost_what_was_done(inputs, out, tmp_path, remedy):
 @pytest.mark.parametrize(
     "name", ["train_000000.bin", f"{WORK}/train_000001.bin", f"{WORK}/checkpoint.json"]
 )
-def test_damage_to_an_unfinished_run_is_noticed(inputs, out, monkeypatch, name):
+@pytest.mark.parametrize("damage", [lambda data: data[:100], lambda data: bytes(len(data))])
+def test_damage_to_an_unfinished_run_is_noticed(inputs, out, monkeypatch, name, damage):
     stop_after_first_shard(inputs, out, monkeypatch, format="llmc")
-    write(out / name, (out / name).read_bytes()[:100])
+    write(out / name, damage((out / name).read_bytes()))
     with pytest.raises(FormatError, match=f"{name}.*--overwrite"):
         pack(tokenizer(), inputs, out, shard_size=300, format="llmc")
     pack(tokenizer(), inputs, out, shard_size=300, format="llmc", overwrite=True)
@@ -212,10 +219,126 @@ def test_the_users_files_are_kept(inputs, out, name):
     with pytest.raises(ValueError, match=f"{name}.*--overwrite"):
         pack(tokenizer(), inputs, out)
     assert contents(out) == {"notes.txt": b"mine", name: b"mine"}
-    pack(tokenizer(), inputs, out, overwrite=True)
+    outcome = run_command("pack", data_path("hub/gpt2"), *inputs, "--out", out, "--overwrite")
+    is_needed = name != "train.bin"
+    assert (outcome.status, f"{name} is named like a shard" in outcome.err) == (0, not is_needed)
     assert (out / "notes.txt").read_text() == "mine"
+    assert ((out / name).read_bytes() != b"mine") == is_needed
+    assert len(open_packed(out)) == 40
 
 
+def test_overwriting_removes_the_old_runs_files_and_no_others(inputs, out):
+    pack(tokenizer(), inputs, out, format="llmc", shard_size=300, validation=0.2)
+    mine = dict.fromkeys(("val.bin", "train_000099.bin", "skipped.jsonl"), b"mine")
+    for name, data in mine.items():
+        write(out / name, data)
+    with pytest.warns(UserWarning, match="named like a shard"):
+        new = pack(tokenizer(), inputs, out, overwrite=True)
+    assert set(contents(out)) == {"manifest.json", *mine, *(file.name for file in new.files)}
+    assert mine.items() <= contents(out).items()
+
+
+@pytest.mark.parametrize("failure", ["at once", "late"])
+def test_a_failed_overwrite_keeps_the_old_run(inputs, out, tmp_path, failure):
+    old = pack(tokenizer(), inputs, out, shard_size=500)
+    before = contents(out)
+    more = [*inputs, write(tmp_path / "c.jsonl", "broken\n")]
+    options = {"shard_size": 300, "field": "txet" if failure == "at once" else "text"}
+    with pytest.raises(FormatError):
+        pack(tokenizer(), more, out, overwrite=True, **options)
+    assert pack(tokenizer(), inputs, out, shard_size=500) == old
+    assert contents(out) == before | ({WORK: False} if failure == "late" else {})
+    if failure == "late":  # what it had done is not done again
+        written = next(out.glob(f"{WORK}/*/train_000000.bin")).stat().st_mtime_ns
+        pack(tokenizer(), more, out, overwrite=True, on_error="skip", **options)
+        assert (out / "train_000000.bin").stat().st_mtime_ns == written
+        assert (len(open_packed(out)), WORK in contents(out)) == (40, False)
+
+
+def test_a_failed_overwrite_keeps_an_unfinished_run(inputs, out, monkeypatch):
+    stop_after_first_shard(inputs, out, monkeypatch)
+    written = (out / "train_000000.bin").stat().st_mtime_ns
+    with pytest.raises(FormatError, match="txet"):
+        pack(tokenizer(), inputs, out, field="txet", overwrite=True)
+    assert pack(tokenizer(), inputs, out, shard_size=300).documents == 40
+    assert (out / "train_000000.bin").stat().st_mtime_ns == written
+
+
+@pytest.mark.parametrize("then", ["the same", "the old", "a third"])
+def test_a_kill_at_any_step_of_an_overwrite_loses_neither_run(tmp_path, monkeypatch, then):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    corpus = write(tmp_path / "a.jsonl", jsonl(sample("english", 4, 30)))
+    tok, out = tokenloom.load("bytes"), tmp_path / "out"
+    runs = {
+        "the old": {"format": "llmc", "shard_size": 50},
+        "the same": {"shard_size": 50},
+        "a third": {"format": "nanogpt"},
+    }
+
+    def job(name, folder=out):
+        pack(tok, corpus, folder, overwrite=True, workers=1, **runs[name])
+        return contents(folder)
+
+    whole = {name: job(name, tmp_path / name) for name in runs}
+    for step in itertools.count():
+        shutil.rmtree(out, ignore_errors=True)
+        shutil.copytree(tmp_path / "the old", out)
+        if not was_killed(lambda: job("the same"), step):
+            break
+        found = {name: data for name, data in contents(out).items() if name != WORK}
+        if "manifest.json" in found:
+            assert found in (whole["the old"], whole["the same"]), step
+        else:
+            waiting = {path.read_bytes() for path in out.rglob("*") if path.is_file()}
+            assert waiting >= set(whole["the same"].values()), step
+        after = job(then)
+        if then == "the old":  # that may leave the unfinished replacement to be resumed
+            after.pop(WORK, None)
+        assert after == whole[then], step
+    assert step > 30
+
+
+@pytest.mark.parametrize("overwrite", [False, True])
+def test_a_finished_run_is_on_the_disk(inputs, out, monkeypatch, overwrite):
+    """Each file is synced before it gets its name, and each folder after its last change."""
+    write(inputs[1], inputs[1].read_bytes() + b"broken\n")
+    out /= "deeper"
+    if overwrite:
+        pack(tokenizer(), inputs[0], out, format="llmc")
+    synced, rename = {}, Path.replace
+
+    def sync(descriptor):
+        status = os.fstat(descriptor)
+        is_folder = stat.S_ISDIR(status.st_mode)
+        names = is_folder and {entry.name for entry in os.scandir(descriptor)}
+        synced[status.st_ino] = names if is_folder else status.st_size
+
+    def checked_rename(path, target):
+        assert synced[path.stat().st_ino] == path.stat().st_size
+        if target == out / "manifest.json":
+            assert synced[out.stat().st_ino] == set(contents(out))
+        return rename(path, target)
+
+    monkeypatch.setattr(os, "fsync", sync)
+    monkeypatch.setattr(Path, "replace", checked_rename)
+    pack(tokenizer(), inputs, out, shard_size=900, on_error="skip", overwrite=overwrite)
+    assert synced[out.stat().st_ino] == {WORK, *contents(out)}
+    if not overwrite:
+        assert all(path.name in synced[path.parent.stat().st_ino] for path in (out, out.parent))
+
+
+@pytest.mark.parametrize("name", ["train_000001.bin", "train_000000.idx"])
+def test_a_rerun_notices_damage_that_keeps_the_size(inputs, out, name):
+    pack(tokenizer(), inputs, out, shard_size=300)
+    whole = contents(out)
+    write(out / name, whole[name][::-1])
+    with pytest.raises(FormatError, match=f"{name} does not match its checksum.*--overwrite"):
+        pack(tokenizer(), inputs, out, shard_size=300)
+    pack(tokenizer(), inputs, out, shard_size=300, overwrite=True)
+    assert contents(out) == whole
+
+
+@pytest.mark.filterwarnings("ignore:.*named like a shard")
 def test_an_input_is_never_overwritten(inputs, out):
     path = write(out / "skipped.jsonl", jsonl("a"))
     with pytest.raises(InputError, match="is an input"):
@@ -224,6 +347,14 @@ def test_an_input_is_never_overwritten(inputs, out):
     write(path, jsonl("a"))
     with pytest.raises(InputError, match="is an input"):
         pack(tokenizer(), path, out, overwrite=True)
+
+
+def test_an_input_that_is_named_like_a_shard_is_not_passed_over(inputs):
+    out = inputs[0].parent
+    pack(tokenizer(), out, out)
+    write(out / "train_000007.parquet", parquet({"text": ["mine"]}))
+    with pytest.raises(InputError, match=r"train_000007\.parquet is an input"):
+        pack(tokenizer(), out, out)
 
 
 def test_the_output_may_lie_among_the_inputs(inputs):
@@ -237,3 +368,43 @@ def test_two_runs_cannot_share_a_folder(inputs, out):
         second = subprocess.run(command, capture_output=True, text=True)
     assert second.returncode == 1
     assert "another process" in second.stderr
+
+
+@pytest.mark.parametrize("refusal", [None, errno.ENOLCK, errno.ENOSYS])
+def test_nor_can_two_threads_even_where_files_cannot_be_locked(inputs, out, monkeypatch, refusal):
+    def refuse(*arguments):
+        raise OSError(refusal, os.strerror(refusal))
+
+    def second_run(*progress):
+        with ThreadPoolExecutor(1) as thread:
+            errors.append(thread.submit(pack, tokenizer(), inputs, out, overwrite=True).exception())
+
+    if refusal:
+        monkeypatch.setattr("fcntl.flock", refuse)
+    errors = []
+    monkeypatch.setattr("tokenloom.corpus.progress._ignore", second_run)
+    assert pack(tokenizer(), inputs, out).documents == 40
+    assert {type(error) for error in errors} == {AccessError}
+    assert "another process or thread" in str(errors[-1])
+    assert WORK not in contents(out)
+
+
+def test_a_forked_worker_that_outlives_a_killed_run_holds_no_lock(inputs, out):
+    (wait, release), (started, signal_start) = os.pipe(), os.pipe()
+    if not (child := os.fork()):
+        try:
+            with Folder(out).locked():
+                if not os.fork():
+                    os.write(signal_start, b".")
+                    os.read(wait, 1)
+                os._exit(0)
+        finally:
+            os._exit(1)
+    os.close(signal_start)
+    try:
+        assert (os.read(started, 1), os.waitpid(child, 0)[1]) == (b".", 0)
+        assert pack(tokenizer(), inputs, out).documents == 40
+    finally:
+        os.write(release, b".")
+        for descriptor in (wait, release, started):
+            os.close(descriptor)

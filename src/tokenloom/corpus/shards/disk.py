@@ -1,0 +1,87 @@
+"""Changes to files that outlast a power cut, and the lock that keeps other runs out."""
+
+from __future__ import annotations
+
+import errno
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import filelock
+
+from tokenloom.errors import AccessError
+
+LOCKS = ("lock", "soft-lock")
+"""The names of the files that `locked` makes."""
+
+_NO_LOCKS_HERE = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+
+
+def sync_file(path: Path) -> None:
+    with path.open("ab") as file:
+        os.fsync(file.fileno())
+
+
+def sync_folder(path: Path) -> None:
+    """Makes the names in a folder last. Windows and some mounts have no way to."""
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except PermissionError:
+        return
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        if error.errno not in (errno.EINVAL, errno.EOPNOTSUPP):
+            raise
+    finally:
+        os.close(descriptor)
+
+
+def make_folder(path: Path) -> None:
+    missing = [folder for folder in (path, *path.parents) if not folder.exists()]
+    path.mkdir(parents=True, exist_ok=True)
+    for folder in missing:
+        sync_folder(folder.parent)
+
+
+def write_whole(path: Path, data: bytes, *, draft: Path) -> None:
+    draft.write_bytes(data)
+    sync_file(draft)
+    draft.replace(path)
+    sync_folder(path.parent)
+
+
+@contextmanager
+def locked(work: Path) -> Iterator[None]:
+    """Keeps other threads and processes out of a work folder, which is removed if it ends empty."""
+    make_folder(work)
+    lock = _acquire(work)
+    try:
+        yield
+    finally:
+        # Removed while held: after the release they may be the next run's. A soft lock is its
+        # file, which the release removes.
+        with suppress(OSError):
+            (work / LOCKS[0]).unlink()
+        lock.release()
+        with suppress(OSError):
+            work.rmdir()
+
+
+def _acquire(work: Path) -> filelock.BaseFileLock:
+    native, soft = (work / name for name in LOCKS)
+    lock: filelock.BaseFileLock = filelock.FileLock(native, blocking=False, fallback_to_soft=False)
+    try:
+        try:
+            lock.acquire()
+        except OSError as error:
+            if error.errno not in _NO_LOCKS_HERE:  # as on many clusters' file systems
+                raise
+            lock = filelock.SoftFileLock(soft, blocking=False)
+            lock.acquire()
+    except (filelock.Timeout, FileNotFoundError) as error:  # a run that ends removes the folder
+        advice = f"; if none is, remove {soft}" if isinstance(lock, filelock.SoftFileLock) else ""
+        busy = f"another process or thread is packing into {work.parent}{advice}"
+        raise AccessError(busy) from error
+    return lock
