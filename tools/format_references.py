@@ -77,17 +77,21 @@ def llama_cpp_encoder(program, path, *, special=False):
     return encode
 
 
-def write_gguf(path, values):
-    """A file with no weights, written by the gguf package. Keys may omit "tokenizer.ggml"."""
+def write_gguf(path, values, architecture="llama", tensors=None):
+    """A file written by the gguf package. Keys may omit "tokenizer.ggml"."""
     import gguf
 
-    writer = gguf.GGUFWriter(path, "llama")
+    writer = gguf.GGUFWriter(path, architecture)
+    for name, tensor in (tensors or {}).items():
+        writer.add_tensor(name, tensor)
     for key, value in values.items():
         key = key if "." in key else f"tokenizer.ggml.{key}"
         adders = {str: writer.add_string, bool: writer.add_bool, int: writer.add_uint32}
         adders.get(type(value), writer.add_array)(key, value)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
+    if tensors:
+        writer.write_tensors_to_file()
     writer.close()
     return path
 

@@ -340,6 +340,10 @@ class Settings(Struct, frozen=True):
     They leave out an id above that only the model's config gives. `None` means that there was no
     tokenizer config: the ids above are then all that is known, and a role may be missing.
     """
+    # JSON objects that tokenloom does not act on, and only keeps for `save` to write back.
+    other_config: str | None = None
+    stored_truncation: str | None = None
+    stored_padding: str | None = None
 
 
 class Spec(Struct, frozen=True, eq=False):

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import subprocess
 import sys
 import threading
@@ -12,6 +13,7 @@ from urllib.parse import unquote, urlsplit
 import pytest
 
 import tokenloom
+from tests.formats.samples import write_folder
 
 COMMIT = "a" * 40
 TOKENIZER = tokenloom.from_vocab(["a", "b", "<unk>"], kind="char", unk="<unk>").to_json()
@@ -22,6 +24,14 @@ MODELS = {
     "private": WHOLE,
     "nested": {f"a[1]/{name}": content for name, content in WHOLE.items()},
     "empty": {"config.json": "{}", "runs/last.model": "weights"},
+    "heavy": {"config.json": "{}", "weights.model": "w" * (33 << 20)},
+    "older": {
+        "vocab.txt": "[UNK]\n[CLS]\n[SEP]\n",
+        "config.json": '{"model_type": "bert"}',
+        "tokenizer_config.json": '{"eos_token": "[SEP]"}',
+        "classifier.model": "weights",
+    },
+    "partial": WHOLE | {"tokenizer_config.json": "{}", "generation_config.json": "{}"},
 }
 SCRIPT = """
 import json, sys, tokenloom
@@ -37,11 +47,15 @@ for line in sys.stdin:
 class Hub(BaseHTTPRequestHandler):
     def do_GET(self):
         path = unquote(urlsplit(self.path).path)
-        self.server.asked.append(path)
+        self.server.asked.append(f"{self.command} {path}")
         is_api = path.startswith("/api/")
+        if path.count("/") == 4 and is_api:
+            path += "/revision/main"
         _, model, action, revision, *name = [*path.removeprefix("/api/models").split("/"), ""][1:]
         allowed = self.headers["Authorization"] == "Bearer right"
-        if self.server.outage:
+        if self.server.outage == "silent":
+            self.server.released.wait()
+        elif self.server.outage:
             self.refuse(self.server.outage, "")
         elif model not in MODELS or (model == "private" and not allowed):
             self.refuse(401, "RepoNotFound")
@@ -86,19 +100,25 @@ def listing(model, action):
 @pytest.fixture(scope="module")
 def server():
     with ThreadingHTTPServer(("127.0.0.1", 0), Hub) as server:
-        server.asked, server.outage = [], None
+        server.asked, server.outage, server.released = [], None, threading.Event()
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
+        server.released.set()
         server.shutdown()
 
 
 @pytest.fixture(scope="module")
-def load(server, tmp_path_factory):
+def home(tmp_path_factory):
+    return tmp_path_factory.mktemp("home")
+
+
+@pytest.fixture(scope="module")
+def load(server, home):
     """Loads in a process of its own, since the library reads its environment once."""
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("HF_")}
     environment = inherited | {
         "HF_ENDPOINT": f"http://127.0.0.1:{server.server_port}",
-        "HF_HOME": str(tmp_path_factory.mktemp("home")),
+        "HF_HOME": str(home),
         "HF_HUB_DISABLE_TELEMETRY": "1",
         "no_proxy": "127.0.0.1",
     }
@@ -115,7 +135,13 @@ def load(server, tmp_path_factory):
 def test_only_tokenizer_files_are_fetched(load, server):
     assert load("whole") == load("whole", revision=COMMIT) == "(1,)"
     assert load("empty").startswith("NotFoundError the Hub model 'some/empty' holds no tokenizer")
+    assert load("older") == "(2,)"
     assert not [path for path in server.asked if path.endswith((".safetensors", ".model"))]
+
+
+def test_weights_called_model_are_not_fetched(load, server):
+    assert "weights.model has 34,603,008 bytes" in load("heavy")
+    assert not [path for path in server.asked if path.startswith("GET") and "weights" in path]
 
 
 @pytest.mark.parametrize("subfolder", ["a[1]", "./a[1]/"])
@@ -141,3 +167,33 @@ def test_an_outage_is_no_missing_model_and_the_cache_serves(load, server, monkey
     assert load("whole") == "(1,)"
     refusal = load("unseen")
     assert refusal.startswith("AccessError") and "500" in refusal
+
+
+def test_a_silent_server_is_not_waited_for(load, server, monkeypatch):
+    assert load("whole") == "(1,)"
+    monkeypatch.setattr(server, "outage", "silent")
+    assert load("whole") == "(1,)"
+
+
+def test_a_cache_serves_if_it_has_all_that_matters(load, server, home, monkeypatch):
+    assert load("partial") == "(1,)"
+    monkeypatch.setattr(server, "outage", 500)
+    snapshot = home / "hub/models--some--partial/snapshots" / COMMIT
+    (snapshot / "generation_config.json").unlink()
+    assert load("partial") == "(1,)"
+    (snapshot / "tokenizer_config.json").unlink()
+    assert "lacks tokenizer_config.json, which bears on its ids" in load("partial")
+
+
+def test_a_cache_with_no_list_of_files_is_not_guessed_at(load, server, home, monkeypatch):
+    monkeypatch.setattr(server, "outage", 500)
+    model = home / "hub/models--some--copied"
+    files = {f"snapshots/{COMMIT}/{name}": MODELS["older"][name] for name in MODELS["older"]}
+    config = files.pop(f"snapshots/{COMMIT}/tokenizer_config.json")
+    write_folder(model, {"refs/main": COMMIT.encode()} | {k: v.encode() for k, v in files.items()})
+    assert "lacks tokenizer_config.json" in load("copied")
+    write_folder(model, {f".no_exist/{COMMIT}/tokenizer_config.json": b""})
+    assert load("copied") == "()"
+    shutil.rmtree(model / ".no_exist")
+    write_folder(model, {f"snapshots/{COMMIT}/tokenizer_config.json": config.encode()})
+    assert load("copied") == "(2,)"

@@ -10,6 +10,7 @@ from tests.support.data import data_path
 from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.formats import pickled
 from tokenloom.spec import AddedToken, Pattern, Prepend, Replace, Slot, Template
+from tokenloom.vocabulary import named_tokens
 
 VERSION_1 = Path(__file__).with_name("pickled_v1.bin").read_bytes()
 
@@ -29,6 +30,16 @@ def test_version_1_stays_readable():
     assert spec.normalizers == (Prepend("▁"), Replace(Pattern(" ", "literal"), "▁"))
     assert spec.added_tokens == (AddedToken(5, "</s>", special=True),)
     assert spec.settings.eos_ids == (5,)
+
+
+def test_version_1_names_the_tokens_of_its_ids():
+    assert named_tokens(pickled.loads(VERSION_1))["eos_token"] == "</s>"
+
+
+def test_version_2_stays_readable():
+    spec = pickled.loads(Path(__file__).with_name("pickled_v2.bin").read_bytes())
+    assert named_tokens(spec) == {"eos_token": "</s>", "mask_token": "<end>"}
+    assert spec.settings.other_config == '{"processor_class":"Some"}'
 
 
 def test_damage_is_noticed():

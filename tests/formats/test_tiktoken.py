@@ -79,10 +79,10 @@ def test_a_download_is_checked_and_cached(tmp_path, monkeypatch):
             server.shutdown()
 
 
-def test_a_published_file_is_recognised_however_it_was_saved():
-    data = data_path("native/r50k_base.tiktoken").read_bytes()
-    specs = [tiktoken.read(one, "") for one in (data, as_windows_saves(data))]
-    assert pickled.dumps(specs[0]) == pickled.dumps(specs[1])
+def test_a_published_file_is_recognised_however_it_was_saved(tmp_path):
+    original = data_path("native/r50k_base.tiktoken")
+    (copy := tmp_path / "ranks").write_bytes(as_windows_saves(original.read_bytes()))
+    assert pickled.dumps(load_spec(original)) == pickled.dumps(load_spec(copy))
 
 
 def test_an_unknown_file_is_never_guessed(tmp_path):

@@ -16,7 +16,6 @@ T = TypeVar("T")
 
 MOST_IMPLIED_TOKENS = 65_536
 """Of those that a file only counts, and does not list."""
-BYTE_ORDER_MARK = b"\xef\xbb\xbf"
 LARGEST_FILE = 256 << 20
 
 
@@ -46,7 +45,7 @@ def check_size(size: int) -> None:
 
 def check_present(head: bytes) -> None:
     """Rejects what a failed download leaves in a file's place, given the file's first bytes."""
-    start = head[:256].removeprefix(BYTE_ORDER_MARK).lstrip().lower()
+    start = head[:256].lstrip().lower()
     if not start and not head[256:].strip():
         raise FormatError("the file is empty")
     if start.startswith(b"version https://git-lfs"):
@@ -59,7 +58,7 @@ def check_present(head: bytes) -> None:
 
 def decode_text(data: bytes) -> str:
     try:
-        return data.removeprefix(BYTE_ORDER_MARK).decode()
+        return data.decode()
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise FormatError(f"line {line} is not valid UTF-8") from None
@@ -68,9 +67,8 @@ def decode_text(data: bytes) -> str:
 def decode_json(data: bytes, shape: type[T]) -> T:
     check_size(len(data))
     check_present(data)
-    start = len(BYTE_ORDER_MARK) if data.startswith(BYTE_ORDER_MARK) else 0
     try:
-        return msgspec.json.decode(memoryview(data)[start:], type=shape)
+        return msgspec.json.decode(data, type=shape)
     except UnicodeDecodeError:
         decode_text(data)
         raise FormatError("the file is not valid UTF-8") from None
@@ -80,7 +78,7 @@ def decode_json(data: bytes, shape: type[T]) -> T:
         if "truncated" in str(error):
             raise FormatError(f"the JSON is cut off after {len(data):,} bytes") from None
         at = re.search(r"\(byte (\d+)\)", str(error))
-        line = data.count(b"\n", 0, start + int(at[1])) + 1 if at else None
+        line = data.count(b"\n", 0, int(at[1])) + 1 if at else None
         raise FormatError(f"{error}, in line {line}" if line else str(error)) from None
 
 

@@ -3,66 +3,64 @@
 from collections.abc import Callable
 from typing import Literal, NamedTuple
 
-import msgspec
-from msgspec import Struct
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.formats.checks import MOST_IMPLIED_TOKENS, check_count, checked_id, located
-from tokenloom.formats.companions import Companions, read_config
 from tokenloom.formats.editing import with_ends, with_tokens
 from tokenloom.formats.encodings import QWEN2_PATTERN
-from tokenloom.formats.plain import BERT_ROLES, bert_template, with_roles, with_word_delimiter
+from tokenloom.formats.evidence import check_gpt2_split, evident_normalizer, is_mpnet
+from tokenloom.formats.model_folder import ModelFolder
+from tokenloom.formats.plain import bert_template, with_roles, with_word_delimiter
+from tokenloom.formats.sentencepiece import space_marks
+from tokenloom.formats.special_tokens import with_named_tokens
+from tokenloom.formats.stated_settings import with_bert_settings, with_prefix_space
+from tokenloom.formats.tokenizer_config import STANDARD_ROLES, Options, Token, TokenizerConfig
+from tokenloom.formats.transformers_classes import class_named
 from tokenloom.spec import (
-    AddedToken,
-    BertNormalizer,
+    BPE,
     ByteLevel,
+    Lowercase,
+    Metaspace,
     NormalForm,
     Pattern,
+    Replace,
     Slot,
     Spec,
     Split,
+    StripDecoder,
     Template,
     Trim,
 )
-from tokenloom.vocabulary import Vocabulary
+from tokenloom.vocabulary import Vocabulary, named_tokens
 
 Layout = Literal["merges", "wordpiece", "characters", "sentencepiece"]
 
-
-class _Token(Struct):
-    content: str
-    special: bool = False
-    normalized: bool = False
-    single_word: bool = False
-    lstrip: bool = False
-    rstrip: bool = False
-
-
-class _Options(Struct):
-    added_tokens_decoder: dict[str, _Token] = {}
-    add_bos_token: bool | None = None
-    add_eos_token: bool | None = None
-    add_prefix_space: bool | None = None
-    do_lower_case: bool | None = None
-    strip_accents: bool | None = None
-    tokenize_chinese_chars: bool = True
-    word_delimiter_token: str | _Token | None = "|"
-    extra_ids: int = 100
+_CLIP_PATTERN = (
+    r"<\|startoftext\|>|<\|endoftext\|>|'s|'t|'re|'ve|'m|'ll|'d|[\p{L}]+|[\p{N}]|[^\s\p{L}\p{N}]+"
+)
 
 
 class _Parts(NamedTuple):
     """What a class builds on: the folder's options, and the id of the token in each role."""
 
-    options: _Options
+    options: Options
     ids: dict[str, int]
+
+    def id(self, role: str) -> int:
+        if f"{role}_token" not in self.ids:
+            raise FormatError(f"its class needs a {role}_token, and the folder has none")
+        return self.ids[f"{role}_token"]
 
 
 class TokenizerClass(NamedTuple):
+    name: str
+    """That of the class in transformers, which has the usual named tokens."""
     layout: Layout
-    roles: dict[str, str]
     finish: Callable[[Spec, _Parts], Spec]
     fairseq_ids: bool = False
+    is_guess: bool = False
+    """Whether the folder names no class. Then only tokens that the vocabulary has get a role."""
 
 
 def _stated_ends(spec: Spec, parts: _Parts) -> Spec:
@@ -80,7 +78,7 @@ def _qwen2(spec: Spec, parts: _Parts) -> Spec:
 
 
 def _doubly_separated(spec: Spec, parts: _Parts) -> Spec:
-    cls, sep = Slot(parts.ids["cls"]), Slot(parts.ids["sep"])
+    cls, sep = Slot(parts.id("cls")), Slot(parts.id("sep"))
     single = (cls, Slot("A"), sep)
     return replace(spec, template=Template(single, (*single, sep, Slot("B"), sep)))
 
@@ -94,30 +92,46 @@ def _roberta(spec: Spec, parts: _Parts) -> Spec:
 def _whisper(spec: Spec, parts: _Parts) -> Spec:
     found = map(Vocabulary(spec).get, ("<|startoftranscript|>", "<|notimestamps|>"))
     opening = [Slot(id) for id in found if id is not None]
-    eos = parts.ids["eos"]
+    eos = parts.id("eos")
     single = (*opening, Slot("A"), Slot(eos))
     template = Template(single, (*single[:-1], Slot("B", 1), Slot(eos, 1)))
     return replace(_gpt2(spec, parts), template=template)
 
 
+def _clip(spec: Spec, parts: _Parts) -> Spec:
+    assert isinstance(spec.model, BPE)
+    unknown = Vocabulary(spec).text_of(parts.id("unk"))
+    words = Split(Pattern(_CLIP_PATTERN), "Removed", invert=True)
+    ends = {"cls_token": parts.id("bos"), "sep_token": parts.id("eos")}
+    return replace(
+        _doubly_separated(spec, parts._replace(ids=ends)),
+        model=replace(spec.model, end_of_word_suffix="</w>", unk_token=unknown),
+        normalizers=(NormalForm("NFC"), Replace(Pattern(r"\s+"), " "), Lowercase()),
+        pre_tokenizers=(words, ByteLevel(use_regex=True)),
+        decoders=(Replace(Pattern("</w>", "literal"), "Ġ"), ByteLevel(), StripDecoder(stop=1)),
+    )
+
+
 def _bert(spec: Spec, parts: _Parts) -> Spec:
-    options = parts.options
-    lowercase = options.do_lower_case is not False
-    stage = BertNormalizer(True, options.tokenize_chinese_chars, options.strip_accents, lowercase)
-    template = bert_template(parts.ids["cls"], parts.ids["sep"])
-    return replace(spec, normalizers=(stage,), template=template)
+    template = bert_template(parts.id("cls"), parts.id("sep"))
+    return with_bert_settings(replace(spec, template=template), parts.options)
+
+
+def _evident_bert(spec: Spec, parts: _Parts) -> Spec:
+    normalizer = evident_normalizer(spec.model.pieces, parts.options.tokenize_chinese_chars)
+    return _bert(replace(spec, normalizers=(normalizer,)), parts)
 
 
 def _wav2vec2(spec: Spec, parts: _Parts) -> Spec:
     if parts.options.do_lower_case:
         raise UnsupportedError("do_lower_case is not supported for a speech model")
     given = parts.options.word_delimiter_token
-    delimiter = given.content if isinstance(given, _Token) else given or " "
+    delimiter = given.content if isinstance(given, Token) else given or " "
     # Unless the config lists them with flags, this class lets its special tokens swallow spaces.
     if not parts.options.added_tokens_decoder:
         added = (replace(token, lstrip=True, rstrip=True) for token in spec.added_tokens)
         spec = replace(spec, added_tokens=tuple(added))
-    return with_word_delimiter(spec, delimiter, Vocabulary(spec).text_of(parts.ids["pad"]) or "")
+    return with_word_delimiter(spec, delimiter, Vocabulary(spec).text_of(parts.id("pad")) or "")
 
 
 def _t5(spec: Spec, parts: _Parts) -> Spec:
@@ -128,125 +142,100 @@ def _t5(spec: Spec, parts: _Parts) -> Spec:
 
 
 def _llama(spec: Spec, parts: _Parts) -> Spec:
+    options = parts.options
+    if options.add_prefix_space is not None:
+        spec = with_prefix_space(spec, "always" if options.add_prefix_space else "never")
+    if options.legacy is False and spec.normalizers == space_marks(prefix=True):
+        # The text after a special token then gets no space mark.
+        first_only = Metaspace(prepend_scheme="first", split=False)
+        spec = replace(spec, normalizers=space_marks(prefix=False), pre_tokenizers=(first_only,))
+    return _gemma(spec, parts)
+
+
+def _gemma(spec: Spec, parts: _Parts) -> Spec:
     return _stated_ends(with_ends(spec, True, None), parts)
 
 
-_GPT2 = dict.fromkeys(("bos", "eos", "unk"), "<|endoftext|>")
-_LLAMA = {"bos": "<s>", "eos": "</s>", "unk": "<unk>"}
-_ROBERTA = _LLAMA | {"cls": "<s>", "sep": "</s>", "pad": "<pad>", "mask": "<mask>"}
-_GEMMA = {role: f"<{role}>" for role in ("bos", "eos", "unk", "pad")}
+def _xlm_roberta(spec: Spec, parts: _Parts) -> Spec:
+    if parts.options.add_prefix_space is False:
+        spec = with_prefix_space(spec, "never")
+    return _doubly_separated(spec, parts)
+
 
 # By the name of the class or of the model type, in lower case and without punctuation.
 _NAMES = {
-    "gpt2 gptneo gptj gptbigcode codegen opt phi": TokenizerClass("merges", _GPT2, _gpt2),
-    "roberta bart longformer led": TokenizerClass("merges", _ROBERTA, _roberta),
-    "whisper": TokenizerClass("merges", _GPT2, _whisper),
-    "qwen2 qwen3": TokenizerClass(
-        "merges", dict.fromkeys(("eos", "pad", "unk"), "<|endoftext|>"), _qwen2
-    ),
+    "gpt2 gptneo gptj gptbigcode codegen opt phi": TokenizerClass("GPT2", "merges", _gpt2),
+    "roberta bart longformer led": TokenizerClass("Roberta", "merges", _roberta),
+    "whisper": TokenizerClass("Whisper", "merges", _whisper),
+    "qwen2 qwen3": TokenizerClass("Qwen2", "merges", _qwen2),
+    "clip cliptextmodel": TokenizerClass("CLIP", "merges", _clip),
     "bert distilbert electra mobilebert convbert squeezebert layoutlm ernie": TokenizerClass(
-        "wordpiece", BERT_ROLES, _bert
+        "Bert", "wordpiece", _bert
     ),
     "mpnet": TokenizerClass(
-        "wordpiece",
-        _ROBERTA | {"unk": "[UNK]"},
-        lambda spec, parts: _doubly_separated(_bert(spec, parts), parts),
+        "MPNet", "wordpiece", lambda spec, parts: _doubly_separated(_bert(spec, parts), parts)
     ),
-    "wav2vec2 wav2vec2ctc hubert wavlm": TokenizerClass(
-        "characters", _LLAMA | {"pad": "<pad>"}, _wav2vec2
-    ),
-    "t5 mt5": TokenizerClass("sentencepiece", {"eos": "</s>", "unk": "<unk>", "pad": "<pad>"}, _t5),
-    "xlmroberta": TokenizerClass("sentencepiece", _ROBERTA, _doubly_separated, fairseq_ids=True),
-    "llama mistral mixtral": TokenizerClass("sentencepiece", _LLAMA, _llama),
-    "gemma gemma2 gemma3 gemma3text": TokenizerClass("sentencepiece", _GEMMA, _llama),
+    "wav2vec2 wav2vec2ctc hubert wavlm": TokenizerClass("Wav2Vec2CTC", "characters", _wav2vec2),
+    "t5 mt5": TokenizerClass("T5", "sentencepiece", _t5),
+    "xlmroberta": TokenizerClass("XLMRoberta", "sentencepiece", _xlm_roberta, fairseq_ids=True),
+    "llama mistral mixtral": TokenizerClass("Llama", "sentencepiece", _llama),
+    "gemma gemma2 gemma3 gemma3text": TokenizerClass("Gemma", "sentencepiece", _gemma),
 }
 _CLASSES = {name: class_ for names, class_ in _NAMES.items() for name in names.split()}
 
 
-def class_name(companions: Companions) -> str:
-    """Empty if the folder names neither a tokenizer class nor a model type."""
-    config = companions.config
-    name = companions.options.tokenizer_class or config.get("tokenizer_class")
-    return str(name or config.get("model_type") or "")
-
-
-def find_class(companions: Companions, layout: Layout) -> TokenizerClass | None:
-    name = class_name(companions)
+def find_class(name: str, layout: Layout, folder: ModelFolder) -> TokenizerClass | None:
     if not name:
         return None
     key = "".join(filter(str.isalnum, name.removesuffix("Fast").removesuffix("Tokenizer").lower()))
     if key not in _CLASSES or _CLASSES[key].layout != layout:
         raise UnsupportedError(
-            f"{companions.folder}: with no tokenizer.json, the ids depend on the code for {name!r} "
+            f"{folder.path}: with no tokenizer.json, the ids depend on the code for {name!r} "
             "in transformers, which is not supported; save a tokenizer.json from there"
         )
     return _CLASSES[key]
 
 
-def unnamed_class(spec: Spec, layout: Layout) -> TokenizerClass:
-    """For a folder that names no class: only tokens that the vocabulary has get a role."""
-    usual = {"merges": _CLASSES["gpt2"], "wordpiece": _CLASSES["bert"]}.get(layout)
-    if usual is None:
-        return TokenizerClass(layout, {}, _stated_ends)
+def evident_class(spec: Spec, layout: Layout) -> TokenizerClass:
+    """For a folder that names no class: the one that its vocabulary points to."""
     has = spec.model.pieces.find
-    return usual._replace(roles={k: v for k, v in usual.roles.items() if has(v) is not None})
+    if layout == "wordpiece":
+        if is_mpnet(spec.model.pieces):
+            return _CLASSES["mpnet"]._replace(is_guess=True)
+        return TokenizerClass("Bert", layout, _evident_bert, is_guess=True)
+    if layout != "merges":
+        return TokenizerClass("", layout, _stated_ends, is_guess=True)
+    if has("<|startoftext|>") is not None and has("!</w>") is not None:
+        return _CLASSES["clip"]._replace(is_guess=True)
+    check_gpt2_split(spec.model.pieces)
+    return _CLASSES["gpt2"]._replace(is_guess=True)
 
 
-def build(spec: Spec, class_: TokenizerClass, companions: Companions) -> Spec:
-    """Adds to a bare vocabulary what the class and the companion files say."""
-    with located(companions.folder / "tokenizer_config.json"):
-        options = msgspec.convert(companions.tokenizer_config, _Options)
-    if options.do_lower_case is None and not class_name(companions):
-        options.do_lower_case = BertNormalizer(lowercase=False) not in spec.normalizers
-
-    def tokens(key: str) -> list[str]:
-        return [text for text in companions.mentions(key) if isinstance(text, str) and text]
-
-    roles = class_.roles | {
-        role: named[0] for role in _ROBERTA if (named := tokens(f"{role}_token"))
-    }
-    listed = _listed_tokens(spec, options, companions)
-    spec = _with_listed_tokens(spec, listed, class_.layout)
-    if roles:
-        spec = with_roles(spec, roles.values(), **roles)
+def build(spec: Spec, class_: TokenizerClass, config: TokenizerConfig, folder: ModelFolder) -> Spec:
+    """Adds to a bare vocabulary what the class and the config say."""
+    usual = class_named(class_.name).named_tokens
+    if class_.is_guess or class_.name == "Gemma":
+        usual = {role: text for role, text in usual.items() if text in Vocabulary(spec)}
+    spec = with_stated_tokens(spec, usual, config)
     vocabulary = Vocabulary(spec)
-    ids = {role: id for role, text in roles.items() if (id := vocabulary.get(text)) is not None}
-    with located(companions.folder):
-        if class_.layout == "wordpiece" and not {"cls", "sep"} <= ids.keys():
-            raise FormatError("vocab.txt lacks [CLS] or [SEP]")
-        spec = class_.finish(spec, _Parts(options, ids))
-    return with_tokens(spec, tokens("additional_special_tokens"), special=True)
+    ids = {role: vocabulary[text] for role, text in named_tokens(spec).items()}
+    with located(folder.path):
+        spec = class_.finish(spec, _Parts(config.options, ids))
+    unnamed = [token.content for token in config.unnamed_special_tokens()]
+    return with_tokens(spec, unnamed, special=True)
 
 
-def _with_listed_tokens(spec: Spec, listed: list[AddedToken], layout: Layout) -> Spec:
-    added = {token.content: token for token in spec.added_tokens}
-    for token in listed:
-        if (own := added.get(token.content)) and own.verbatim:
-            token = replace(own, special=token.special)
-        elif layout == "sentencepiece":
-            # Normalizing would put a space mark before the token, and hide it inside a word.
-            token = replace(token, normalized=False, special=token.special or bool(own))
-        added[token.content] = token
-    return replace(spec, added_tokens=tuple(added.values()))
-
-
-def _listed_tokens(spec: Spec, options: _Options, companions: Companions) -> list[AddedToken]:
-    """Unlike in `tokenizer.json`, the ids that these files state are the ids."""
-    path = companions.folder / "added_tokens.json"
-    listed = read_config(path)
-    added = {}
-    with located(path):
-        for text, id in msgspec.convert(listed, dict[str, int]).items():
-            added[text] = AddedToken(checked_id(id, repr(text)), text, normalized=True)
-    with located(companions.folder / "tokenizer_config.json"):
-        for key, flags in options.added_tokens_decoder.items():
-            if not (key.isdecimal() and len(key) < 19):
-                raise FormatError(f"added_tokens_decoder has {key!r} where an id should be")
-            added[flags.content] = AddedToken(checked_id(int(key), "a token"), **asdict(flags))
-    added.pop("", None)
-    for token in added.values():
-        if (piece := spec.model.pieces.text(token.id)) not in (None, token.content):
-            raise FormatError(
-                f"{companions.folder}: the added token {token.content!r} has the id of {piece!r}"
-            )
-    return list(added.values())
+def with_stated_tokens(spec: Spec, usual: dict[str, str], config: TokenizerConfig) -> Spec:
+    """Makes special tokens of those that the config names, and of the `usual` ones besides."""
+    stated = config.named_tokens()
+    if not (usual or stated):
+        return spec
+    texts = {role: token and token.content for role, token in stated.items()}
+    named = {role: text for role, text in (usual | texts).items() if text}
+    # Tokens that the vocabulary lacks get their ids in the order in which transformers adds them.
+    named = {role: named[role] for role in STANDARD_ROLES if role in named} | named
+    in_file = {role: text for role, text in named_tokens(spec).items() if role not in stated}
+    with_unknown = with_roles(spec, named.values(), unk=named.get("unk_token"))
+    unk_id = with_unknown.settings.unk_id
+    spec = replace(with_unknown, settings=replace(spec.settings, unk_id=unk_id))
+    return with_named_tokens(spec, in_file | named)

@@ -6,17 +6,23 @@ A reader is imported only for a file that needs it.
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Raw, Struct, ValidationError
 
 from tokenloom.errors import FormatError, InputError, UnsupportedError
-from tokenloom.formats.checks import BYTE_ORDER_MARK, check_present, decode_json, located
+from tokenloom.formats.checks import check_present, decode_json, located
 from tokenloom.formats.files import accessing, read_file, read_rest
 from tokenloom.spec import Spec
 
 _HEAD_SIZE = 4096
 _FIRST_RANK = rb"\s*([A-Za-z0-9+/]+={0,2}|=)[ \t]+\d+[ \t]*([\r\n]|\Z)"
+
+
+Format = Literal[
+    "tokenizer.json", "tekken.json", "ranks", "sentencepiece",
+    "vocab.json", "vocab.txt", "merges.txt",
+]  # fmt: skip
 
 
 class _Model(Struct):
@@ -55,68 +61,87 @@ def read_any(path: Path, options: RankOptions) -> Spec:
             options.refuse(path)
             return gguf.read_open(file, where)
         with located(path):
-            check_present(head)
             data = read_rest(file, head)
-    start = head.removeprefix(BYTE_ORDER_MARK)
-    if re.match(rb'\s*\{\s*("|\}|\Z)', start):
-        options.refuse(path)
-        return _read_json(data, where)
-    if re.match(_FIRST_RANK, start):
+    with located(path):
+        format = _detect(data)
+    if format == "ranks":
         from tokenloom.formats import tiktoken
 
         return tiktoken.read(data, where, **options._asdict())
     options.refuse(path)
-    if looks_like_sentencepiece(head):
-        from tokenloom.formats import sentencepiece
+    match format:
+        case "tokenizer.json":
+            from tokenloom.formats import huggingface
 
-        return sentencepiece.read(data, where)
-    if re.search(rb"(\A|\A\xef\xbb\xbf|[\r\n])\[UNK\][ \t]*([\r\n]|\Z)", data):
-        from tokenloom.formats import plain
+            return huggingface.read(data, where)
+        case "tekken.json":
+            from tokenloom.formats import tekken
 
+            return tekken.read(data, where)
+        case "sentencepiece":
+            from tokenloom.formats import sentencepiece
+
+            return sentencepiece.read(data, where)
+        case "merges.txt":
+            raise FormatError(
+                f"{path}: merges need their vocab.json; load the folder that holds both"
+            )
+    from tokenloom.formats import plain
+
+    if format == "vocab.txt":
         return plain.read_bert(data, where)
-    if start.startswith(b"#version"):
-        raise FormatError(f"{path}: merges need their vocab.json; load the folder that holds both")
-    raise FormatError(
-        f"{path}: this is not a tokenizer.json, tekken.json, vocab.json, vocab.txt (with [UNK]), "
-        f"SentencePiece model, rank file or GGUF file; it starts with {head[:24]!r}"
-    )
+    return plain.read_characters(plain.read_vocab_json(data, where), where)
 
 
-def is_tokenizer_file(path: Path) -> bool:
-    """Whether all of a file is what `save` writes: a `tokenizer.json`, or ranks."""
+def format_of(path: Path) -> Format | None:
+    """The format of a file that is about to be replaced, or `None` if it may be anything else."""
     from tokenloom.formats import tiktoken
 
     try:
         data = read_file(path)
-        if re.match(_FIRST_RANK, data.removeprefix(BYTE_ORDER_MARK)):
-            ranks = tiktoken.read_ranks(data)
-            # A table of words and numbers can pass for base64, but lacks tokens of one byte.
-            return any(ranks.find(bytes([byte])) is not None for byte in range(256))
-        return bool(decode_json(data, _TokenizerJson).model.vocab)
+        format = _detect(data)
+        if format == "tokenizer.json":
+            decode_json(data, _TokenizerJson)
+        # A table of words and numbers can pass for base64, but it has no tokens of one byte.
+        if format == "ranks" and 1 not in map(len, filter(None, tiktoken.read_ranks(data).raws())):
+            return None
     except (FormatError, UnsupportedError, ValidationError, RecursionError):
-        return False
+        return None
+    return format
 
 
-def _read_json(data: bytes, where: str) -> Spec:
-    from tokenloom.formats import huggingface
+def _detect(data: bytes) -> Format:
+    check_present(data)
+    head = data[:_HEAD_SIZE]
+    if re.match(rb'\s*\{\s*("|\}|\Z)', head):
+        return _detect_json(data)
+    if re.match(_FIRST_RANK, head):
+        return "ranks"
+    if looks_like_sentencepiece(head):
+        return "sentencepiece"
+    if re.search(rb"(\A|[\r\n])\[UNK\][ \t]*([\r\n]|\Z)", data):
+        return "vocab.txt"
+    if head.startswith(b"#version"):
+        return "merges.txt"
+    raise FormatError(
+        "this is not a tokenizer.json, tekken.json, vocab.json, vocab.txt (with [UNK]), "
+        f"SentencePiece model, rank file or GGUF file; it starts with {head[:24]!r}"
+    )
 
+
+def _detect_json(data: bytes) -> Format:
     # As tokenizers writes it. This saves the usual case one pass over a large file.
-    if re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"version"\s*:\s*"1.0"\s*,\s*"truncation"', data):
-        return huggingface.read(data, where)
-    with located(where):
-        values = decode_json(data, dict[str, Raw])
+    if re.match(rb'\s*\{\s*"version"\s*:\s*"1.0"\s*,\s*"truncation"', data):
+        return "tokenizer.json"
+    values = decode_json(data, dict[str, Raw])
     openers = {key: chr(memoryview(value)[0]) for key, value in values.items()}
     if openers.get("model") == "{":
-        return huggingface.read(data, where)
+        return "tokenizer.json"
     if openers.get("config") == "{" and openers.get("vocab") == "[":
-        from tokenloom.formats import tekken
-
-        return tekken.read(data, where)
+        return "tekken.json"
     if openers and all(opener in "-0123456789" for opener in openers.values()):
-        from tokenloom.formats import plain
-
-        return plain.read_characters(plain.read_vocab_json(data, where), where)
+        return "vocab.json"
     raise FormatError(
-        f'{where}: this JSON is not a tokenizer: it has no "model" and is not a vocabulary. '
+        'this JSON is not a tokenizer: it has no "model" and is not a vocabulary. '
         "If it is a model's config, load its folder"
     )

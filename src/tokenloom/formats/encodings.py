@@ -33,6 +33,7 @@ O200K_PATTERN = (
 LLAMA3_PATTERN = (
     f"{_CONTRACTION}|{_LEAD}" + r"\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + _SPACES
 )
+TEKKEN_PATTERN = O200K_PATTERN.replace(f"{_CONTRACTION}?", "").replace("{1,3}", "")
 QWEN2_PATTERN = LLAMA3_PATTERN.replace("{1,3}", "")
 
 OPENAI_NAMES = (

@@ -1,5 +1,6 @@
 """Reading and writing whole files, with errors that name them."""
 
+import codecs
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -33,10 +34,15 @@ def read_rest(file: BinaryIO, head: bytes = b"") -> bytes:
     check_size(size)
     if size > len(head) and file.seekable():
         file.seek(0)
-        return file.read()
+        return without_mark(file.read())
     data = head + file.read(LARGEST_FILE + 1)  # A pipe or a device, whose size is not known.
     check_size(len(data))
-    return data
+    return without_mark(data)
+
+
+def without_mark(data: bytes) -> bytes:
+    """Drops the byte-order mark that some editors write. No reader of a format ever sees one."""
+    return data.removeprefix(codecs.BOM_UTF8)
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:

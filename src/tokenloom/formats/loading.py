@@ -2,16 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from functools import partial
 
 from tokenloom.errors import InputError, InputTypeError, NotFoundError
 from tokenloom.formats import hub
-from tokenloom.formats.companions import COMPANION_FILES
 from tokenloom.formats.detection import RankOptions, read_any
 from tokenloom.formats.editing import with_ends
 from tokenloom.formats.encodings import OPENAI_NAMES, known_encodings
 from tokenloom.formats.files import accessing, checked_path
-from tokenloom.formats.folders import FALLBACK_FILES, read_folder
+from tokenloom.formats.folders import read_folder
+from tokenloom.formats.model_folder import ModelFolder
 from tokenloom.spec import Spec
 
 BUILT_IN_NAMES = ("bytes", "byt5", *OPENAI_NAMES)
@@ -35,16 +34,13 @@ def load_spec(
     with accessing(path):
         exists = path.exists()
     if exists and path.is_dir():
-        folder = path / (subfolder or "")
-        with accessing(folder):
-            folder.stat()
-            spec = read_folder(folder, options, str(folder))
+        spec = read_folder(ModelFolder.local(path / (subfolder or "")), options)
     elif exists or source in BUILT_IN_NAMES:
         if subfolder:
             raise InputError(f"{path} is not a folder, so it has no subfolder {subfolder!r}")
         spec = read_any(path, options) if exists else _read_built_in(str(source), options)
     elif isinstance(source, str) and hub.could_be_id(source):
-        spec = _read_hub(source, options, revision, subfolder, token)
+        spec = read_folder(_open_hub(source, revision, subfolder, token), options)
     else:
         raise NotFoundError(f"{path}: no such file or folder")
     return with_ends(spec, add_bos, add_eos)
@@ -66,23 +62,14 @@ def _read_built_in(name: str, options: RankOptions) -> Spec:
     )
 
 
-def _read_hub(
-    model: str,
-    options: RankOptions,
-    revision: str | None,
-    subfolder: str | None,
-    token: str | bool | None,
-) -> Spec:
-    download = partial(hub.download, model, revision=revision, subfolder=subfolder, token=token)
+def _open_hub(
+    model: str, revision: str | None, subfolder: str | None, token: str | bool | None
+) -> ModelFolder:
     try:
-        folder = download(("tokenizer.json", *COMPANION_FILES))
+        return hub.open_folder(model, revision=revision, subfolder=subfolder, token=token)
     except NotFoundError as error:
         from difflib import get_close_matches
 
         if close := get_close_matches(model, BUILT_IN_NAMES, n=1):
             raise NotFoundError(f"{error}. Did you mean {close[0]!r}?") from error
         raise
-    if not (folder / "tokenizer.json").exists():
-        folder = download((*COMPANION_FILES, *FALLBACK_FILES))
-    name = f"the {'cached copy of the ' * hub.is_offline()}Hub model {model!r}"
-    return read_folder(folder, options, f"{subfolder!r} in {name}" if subfolder else name)

@@ -1,36 +1,49 @@
 """Finds and reads the vocabulary of a folder that has no `tokenizer.json`."""
 
-from pathlib import Path
+from fnmatch import fnmatchcase
+
+from msgspec.structs import replace
 
 from tokenloom.errors import NotFoundError
 from tokenloom.formats import classes, plain, sentencepiece
-from tokenloom.formats.companions import Companions
+from tokenloom.formats.checks import located
 from tokenloom.formats.detection import RankOptions, looks_like_sentencepiece, read_any
-from tokenloom.formats.files import read_file
+from tokenloom.formats.listed_tokens import with_listed_tokens
+from tokenloom.formats.model_folder import ModelFolder
 from tokenloom.formats.presets import byt5_spec
+from tokenloom.formats.tokenizer_config import CONFIG, TokenizerConfig
 from tokenloom.spec import Spec
 
-_MODEL_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model")
+MODEL_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "tiktoken.model")
 
 
-def read_older(folder: Path, companions: Companions, options: RankOptions, name: str) -> Spec:
-    if (folder / "tekken.json").exists():
-        return read_any(folder / "tekken.json", options)
-    layout, path = _find_vocabulary(folder)
-    if path is None:
-        if classes.class_name(companions) == "ByT5Tokenizer":
-            return byt5_spec()
+def read_older(
+    folder: ModelFolder, config: TokenizerConfig, class_name: str, options: RankOptions
+) -> Spec:
+    """`class_name` is a tokenizer class or a model type, or empty."""
+    layout, name = _find_vocabulary(folder)
+    if name is None and class_name != "ByT5Tokenizer":
         raise NotFoundError(
-            f"{name} holds no tokenizer: no tokenizer.json, tekken.json, vocab.json or vocab.txt, "
-            "and not exactly one .model, .tiktoken or .gguf file"
+            f"{folder.title} holds no tokenizer: no tokenizer.json, tekken.json, vocab.json or "
+            "vocab.txt, and not exactly one .model, .tiktoken or .gguf file"
         )
-    if layout is None:
-        return read_any(path, options)
-    data, where = read_file(path), str(path)
-    if layout == "sentencepiece" and not looks_like_sentencepiece(data):
-        return read_any(path, options)  # Llama 3 calls its rank file tokenizer.model.
+    # Without the tokenizer.json, the configs decide the ids.
+    folder.check_known(CONFIG)
+    if config.options.tokenizer_class is None:
+        folder.check_known("config.json")
+    if name is None:
+        return _as_it_is(byt5_spec(), folder, config)
+    path = folder.file(name) or folder.path / name
+    data = b"" if layout is None else folder.read(name)
+    # Llama 3 calls its rank file tokenizer.model.
+    if layout is None or (layout == "sentencepiece" and not looks_like_sentencepiece(data)):
+        spec = read_any(path, options)
+        # GGUF writes some tokens differently, and its ids are those of its own metadata.
+        is_final = name.endswith(".gguf") or options.special_tokens is not None
+        return _as_it_is(spec, folder, config, keep_own=is_final)
+
     options.refuse(path)
-    class_ = classes.find_class(companions, layout)
+    class_, where = classes.find_class(class_name, layout, folder), str(path)
     match layout:
         case "sentencepiece":
             spec = sentencepiece.read(data, where, fairseq_ids=bool(class_ and class_.fairseq_ids))
@@ -39,26 +52,42 @@ def read_older(folder: Path, companions: Companions, options: RankOptions, name:
         case "characters":
             spec = plain.read_characters(plain.read_vocab_json(data, where), where)
         case "merges":
-            merges = folder / "merges.txt"
-            pieces = plain.read_vocab_json(data, where)
-            spec = plain.read_byte_bpe(pieces, read_file(merges), str(merges))
-    return classes.build(spec, class_ or classes.unnamed_class(spec, layout), companions)
+            pieces, merges = plain.read_vocab_json(data, where), folder.read("merges.txt")
+            spec = plain.read_byte_bpe(pieces, merges, str(folder.path / "merges.txt"))
+    with located(path):
+        class_ = class_ or classes.evident_class(spec, layout)
+    with located(folder.path):
+        spec = with_listed_tokens(spec, config, in_sentencepiece=layout == "sentencepiece")
+    return classes.build(spec, class_, config, folder)
 
 
-def _find_vocabulary(folder: Path) -> tuple[classes.Layout | None, Path | None]:
+def _as_it_is(
+    spec: Spec, folder: ModelFolder, config: TokenizerConfig, *, keep_own: bool = False
+) -> Spec:
+    """For a vocabulary file that holds its own pipeline. The config adds only tokens."""
+    with located(folder.path):
+        spec = with_listed_tokens(spec, config, keep_own=keep_own)
+    named = classes.with_stated_tokens(spec, {}, config)
+    return replace(named, model=spec.model)  # Its unknown token is its own.
+
+
+def _find_vocabulary(folder: ModelFolder) -> tuple[classes.Layout | None, str | None]:
     """With no layout, the file says all that there is to say."""
-    if (folder / "merges.txt").exists():
-        return "merges", folder / "vocab.json"
-    usual = (folder / name for name in _MODEL_FILES if (folder / name).exists())
-    if model := next(usual, None) or _only(folder, "*.model") or _only(folder, "*.model.v[0-9]*"):
+    names = folder.names
+
+    def only(pattern: str) -> str | None:
+        found = [name for name in names if fnmatchcase(name, pattern)]
+        return found[0] if len(found) == 1 else None
+
+    if "tekken.json" in names:
+        return None, "tekken.json"
+    if "merges.txt" in names:
+        return "merges", "vocab.json"
+    usual = next((name for name in MODEL_FILES if name in names), None)
+    if usual is None and "vocab.txt" in names:
+        return "wordpiece", "vocab.txt"
+    if model := usual or only("*.model") or only("*.model.v[0-9]*"):
         return "sentencepiece", model
-    if (folder / "vocab.txt").exists():
-        return "wordpiece", folder / "vocab.txt"
-    if (folder / "vocab.json").exists():
-        return "characters", folder / "vocab.json"
-    return None, _only(folder, "*.tiktoken") or _only(folder, "*.gguf")
-
-
-def _only(folder: Path, pattern: str) -> Path | None:
-    found = list(folder.glob(pattern))
-    return found[0] if len(found) == 1 else None
+    if "vocab.json" in names:
+        return "characters", "vocab.json"
+    return None, only("*.tiktoken") or only("*.gguf")

@@ -1,7 +1,8 @@
 """A Spec as bytes, exact whatever its dialect: what a pickled tokenizer holds.
 
 A header (magic, version, CRC-32 of the rest) is followed by the Spec in MessagePack, by field name.
-A new field with a default keeps old pickles readable, but needs a new version if it changes ids.
+A new field has a default, which keeps old pickles readable. It also needs a new version, since an
+older tokenloom would drop it unnoticed.
 """
 
 import struct
@@ -17,7 +18,7 @@ from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.formats.checks import checked_text, located
 from tokenloom.spec import BPE, Model, Spec, Unigram
 
-VERSION = 1
+VERSION = 2
 _MAGIC = b"tokenloom"
 _HEADER = struct.Struct(f"<{len(_MAGIC)}sHI")
 

@@ -21,12 +21,12 @@ from tokenloom.formats.checks import (
     read_vocabulary,
 )
 from tokenloom.formats.editing import with_tokens
+from tokenloom.formats.evidence import evident_normalizer, is_mpnet
 from tokenloom.formats.kinds import Kind, blank_spec
 from tokenloom.formats.ranked import NO_SUCH_TOKEN, Ids, byte_alphabet
 from tokenloom.spec import (
     BPE,
     CTC,
-    BertNormalizer,
     Model,
     Pattern,
     Replace,
@@ -173,22 +173,26 @@ def read_byte_bpe(pieces: Pieces, merges: bytes, where: str) -> Spec:
 
 
 def read_vocab_txt(data: bytes, where: str) -> Spec:
-    """The bare vocabulary. Text is lowercased unless the vocabulary has capitals."""
+    """The vocabulary in BERT's usual pipeline."""
     with located(where):
         texts = [line.rstrip(_WHITE_SPACE) for line in _lines(data)]
         pieces = Pieces(Strings(texts))
-    cased = any(re.fullmatch("(##)?[A-Z][a-z]*", text) for text in texts)
     blank = blank_spec("wordpiece")
-    model = replace(blank.model, pieces=pieces)
-    return replace(blank, model=model, normalizers=(BertNormalizer(lowercase=not cased),))
+    return replace(blank, model=replace(blank.model, pieces=pieces))
 
 
 def read_bert(data: bytes, where: str) -> Spec:
     """A `vocab.txt` alone, with those of BERT's special tokens that it has."""
     spec = read_vocab_txt(data, where)
+    with located(where):
+        if is_mpnet(spec.model.pieces):
+            raise FormatError("this is MPNet's vocabulary and not BERT's; load its folder")
+        spec = replace(spec, normalizers=(evident_normalizer(spec.model.pieces),))
     ids = {role: spec.model.pieces.find(text) for role, text in BERT_ROLES.items()}
     roles = {role: text for role, text in BERT_ROLES.items() if ids[role] is not None}
     spec = with_roles(spec, roles.values(), **roles)
+    named = tuple((f"{role}_token", text) for role, text in roles.items())
+    spec = replace(spec, settings=replace(spec.settings, named_tokens=named))
     if ids["cls"] is None or ids["sep"] is None:
         return spec
     return replace(spec, template=bert_template(ids["cls"], ids["sep"]))

@@ -6,13 +6,16 @@ from typing import Literal
 
 from tokenloom.errors import InputError
 from tokenloom.formats import tiktoken
-from tokenloom.formats.companions import write_companions
-from tokenloom.formats.detection import is_tokenizer_file
+from tokenloom.formats.checks import inexact
+from tokenloom.formats.detection import format_of
 from tokenloom.formats.files import accessing, checked_path, write_files
 from tokenloom.formats.huggingface import writer
+from tokenloom.formats.saved_folder import folder_changes
 from tokenloom.spec import Spec
 
 FORMATS = ("huggingface", "tiktoken")
+# A table of counts or a list of words can pass for the other formats.
+_SURELY_TOKENIZERS = ("tokenizer.json", "tekken.json", "ranks", "sentencepiece")
 Layout = Literal["folder", "json", "ranks"]
 
 
@@ -33,8 +36,14 @@ def save(
     text = writer.write(spec, allow_inexact=allow_inexact).encode()
     if layout == "json":
         write_files({target: text})
-    else:
-        write_files({target / "tokenizer.json": text, **write_companions(spec, target)})
+        return
+    changes = folder_changes(spec, target)
+    if changes.doubts and not allow_inexact:
+        raise inexact("a folder for transformers", changes.doubts)
+    write_files({target / "tokenizer.json": text, **changes.written})
+    for stale in changes.removed:
+        with accessing(stale, "remove"):
+            stale.unlink()
 
 
 def check_target(target: Path, *, format: str | None = None, overwrite: bool = False) -> Layout:
@@ -43,7 +52,7 @@ def check_target(target: Path, *, format: str | None = None, overwrite: bool = F
     replaced = target / "tokenizer.json" if layout == "folder" else target
     with accessing(replaced):
         is_occupied = replaced.is_file() and replaced.stat().st_size > 0
-    if is_occupied and not overwrite and not is_tokenizer_file(replaced):
+    if is_occupied and not overwrite and format_of(replaced) not in _SURELY_TOKENIZERS:
         raise InputError(
             f"{replaced} is not a tokenizer, so it was left as it is. "
             "To replace it, pass overwrite=True (--overwrite)"

@@ -49,6 +49,15 @@ class _File(Struct):
     special_tokens: list[_SpecialToken] | None = None
 
 
+class _Head(Struct):
+    config: _Config
+
+
+def read_pattern(data: bytes, where: str) -> str:
+    with located(where):
+        return decode_json(data, _Head).config.pattern
+
+
 def read(data: bytes, where: str) -> Spec:
     with located(where):
         file = decode_json(data, _File)

@@ -12,7 +12,7 @@ import numpy as np
 
 from tokenloom._kernel import ID_LIMIT, Pieces, Strings
 from tokenloom.errors import AccessError, FormatError, InputError, InputTypeError
-from tokenloom.formats.checks import BYTE_ORDER_MARK, check_count, inexact, located
+from tokenloom.formats.checks import check_count, inexact, located
 from tokenloom.formats.encodings import Encoding, known_encodings
 from tokenloom.formats.files import read_file, write_files
 from tokenloom.formats.ranked import Ids, forming_merges, ranked_bytes_spec
@@ -22,7 +22,7 @@ _LINE = rb"(?:[A-Za-z0-9+/]+={0,2}|=)[ \t]+\d{1,18}"
 
 
 def _with_line_feeds(data: bytes) -> bytes:
-    return data.removeprefix(BYTE_ORDER_MARK).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def read_ranks(data: bytes) -> Pieces:

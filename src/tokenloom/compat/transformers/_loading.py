@@ -11,6 +11,7 @@ from tokenloom.compat.transformers._backend import Backend
 from tokenloom.compat.transformers._pipeline import Pipeline, shell_for
 from tokenloom.compiler.plan import template_ids
 from tokenloom.errors import InputTypeError, UnsupportedError
+from tokenloom.formats.tokenizer_config import STANDARD_ROLES
 from tokenloom.tokenizer import Tokenizer
 
 
@@ -48,9 +49,12 @@ def wrap(tok: Tokenizer, *, allow_inexact: bool = False, **kwargs: Any) -> Any:
         tokenizer_object=Backend(pipeline, allow_inexact=allow_inexact), **_settings(tok) | kwargs
     )
     # The constructor would make added tokens of these, and so could change the ids of some texts.
-    for role, id in _roles(tok).items():
-        if id is not None and f"{role}_token" not in kwargs:
-            setattr(wrapped, f"{role}_token", tok.id_to_token(id))
+    named = {role: text for role, text in _named_tokens(tok).items() if role not in kwargs}
+    wrapped._set_model_specific_special_tokens(
+        {role: text for role, text in named.items() if role not in STANDARD_ROLES}
+    )
+    for role in named.keys() & STANDARD_ROLES:
+        setattr(wrapped, role, named[role])
     return wrapped
 
 
@@ -66,11 +70,15 @@ def _settings(tok: Tokenizer) -> dict[str, Any]:
     }
 
 
-def _roles(tok: Tokenizer) -> dict[str, int | None]:
+def _named_tokens(tok: Tokenizer) -> dict[str, str]:
+    """Pipelines and collators need some roles that a file with no config only implies."""
     special = tok.special_tokens
-    roles = {"bos": tok.bos_id, "eos": tok.eos_id, "pad": tok.pad_id, "unk": tok.unk_id}
-    roles["mask"] = special.get("[MASK]", special.get("<mask>"))
+    ids = {"bos": tok.bos_id, "eos": tok.eos_id, "pad": tok.pad_id, "unk": tok.unk_id}
+    ids["mask"] = special.get("[MASK]", special.get("<mask>"))
     match template_ids(tok._spec.template):
         case [first], [last]:
-            roles |= {"cls": first, "sep": last}
-    return roles
+            ids |= {"cls": first, "sep": last}
+    implied = {f"{role}_token": tok.id_to_token(id) for role, id in ids.items() if id is not None}
+    if tok.chat_template:  # It would write a BOS that only the model's config gives.
+        implied.pop("bos_token", None)
+    return {role: text for role, text in implied.items() if text} | dict(tok.named_tokens)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.formats.checks import check_count, check_size
+from tokenloom.lazy import cached_property
 
 T = TypeVar("T")
 
@@ -33,7 +34,7 @@ class Metadata:
         if version not in (2, 3):
             what = "big-endian GGUF" if version >> 24 in (2, 3) else f"GGUF version {version}"
             raise UnsupportedError(f"{what} is not supported")
-        self._number("u8")
+        self._tensor_count = self._number("u8")
         for index in range(self._number("u8")):
             check_count(index + 1, "keys", _MOST_KEYS)
             self._key = f"key {index + 1}"
@@ -42,6 +43,18 @@ class Metadata:
             if key in self.values:
                 raise FormatError(f"the file is damaged: it has the key {self._key} twice")
             self.values[key] = self._value(self._number("u4"))
+
+    @cached_property
+    def tensor_shapes(self) -> dict[str, list[int]]:
+        """By name, from the list that follows the keys. The row length comes first."""
+        check_count(self._tensor_count, "tensors", _MOST_KEYS)
+        self._key = "the list of tensors"
+        shapes = {}
+        for _ in range(self._tensor_count):
+            name = self._strings(1)[0].decode(errors="replace")
+            shapes[name] = self._numbers("u8", self._number("u4")).tolist()
+            self._numbers("u4", 3)  # Its type, and its offset of 64 bits.
+        return shapes
 
     def get(self, key: str, type_: type[T]) -> T | None:
         value = self.values.get(key)

@@ -12,6 +12,7 @@ from tokenloom._kernel import Pieces, Strings
 from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.formats.checks import LARGEST_FILE, checked_text, located
 from tokenloom.formats.editing import with_ends
+from tokenloom.formats.gguf import ollama
 from tokenloom.formats.gguf.families import family_named
 from tokenloom.formats.gguf.metadata import Metadata
 from tokenloom.formats.gguf.special import SpecialTokens
@@ -36,6 +37,7 @@ from tokenloom.spec import (
     StripDecoder,
     WordPiece,
 )
+from tokenloom.vocabulary import named_tokens
 
 _UNMARK: tuple[Decoder, ...] = (Replace(Pattern("▁", "literal"), " "), ByteFallback(), Fuse())
 
@@ -52,6 +54,7 @@ def read_open(file: BinaryIO, where: str) -> Spec:
 def read(data: bytes | mmap, where: str) -> Spec:
     with located(where):
         metadata = Metadata(data)
+        ollama.repair(metadata)
         kind = metadata.text("tokenizer.ggml.model")
         if kind in ("", "none", "no_vocab"):
             raise FormatError("this GGUF file holds no tokenizer (of a split model, load part 1)")
@@ -63,12 +66,17 @@ def read(data: bytes | mmap, where: str) -> Spec:
         tokens = metadata.get("tokenizer.ggml.tokens", list)
         if not tokens:
             raise FormatError("tokenizer.ggml.tokens is missing or empty")
-        named = (token or f"[EMPTY_{id}]" for id, token in enumerate(tokens))
-        pieces = checked_text(Pieces(Strings(named)))
+        texts = (token or f"[EMPTY_{id}]" for id, token in enumerate(tokens))
+        pieces = checked_text(Pieces(Strings(texts)))
         types = _column(metadata, "token_type", len(pieces), PieceType.NORMAL).astype(np.int64)
         special = SpecialTokens(metadata, pieces, types)
         spec = _READERS[kind](metadata, pieces, special)
-        settings = replace(spec.settings, chat_templates=_chat_templates(metadata))
+        named = named_tokens(spec) | special.further_named_tokens()
+        settings = replace(
+            spec.settings,
+            chat_templates=_chat_templates(metadata),
+            named_tokens=tuple(named.items()),
+        )
         return replace(spec, added_tokens=special.added_tokens(), settings=settings)
 
 

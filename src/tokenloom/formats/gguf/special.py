@@ -13,7 +13,7 @@ _ENDINGS = (
     *("<|eot_id|>", "<|eom_id|>", "<|im_end|>", "<|end|>", "<|return|>", "<|call|>", "<|calls|>"),
     *("<|flush|>", "<end_of_turn>", "<|endoftext|>", "</s>", "<EOT>", "_<EOT>", "[EOT]", "[EOS]"),
     *("<|end_of_text|>", "<end_of_utterance>", "<eos>", "<turn|>", "<|tool_response>"),
-    "<｜end▁of▁sentence｜>",
+    *("<｜end▁of▁sentence｜>", "<|eot|>", "[e~[", "<|ifm|im_end|>"),
 )
 # By role, the names that are taken for control tokens where the metadata gives the role no id.
 _INFILLING = {
@@ -37,9 +37,13 @@ class SpecialTokens:
         self.types = types.copy()
         endings = self._present(*_ENDINGS)
         self.types[list(endings.values())] = PieceType.CONTROL
+        self._infilling: dict[str, int | None] = {}
         for roles, names in _INFILLING.items():
-            if all(self.id_of(role) is None for role in roles):
-                self.types[list(self._present(*names.split()).values())[:1]] = PieceType.CONTROL
+            id = next((id for id in map(self.id_of, roles) if id is not None), None)
+            if id is None and (found := self._present(*names.split())):
+                id = next(iter(found.values()))
+                self.types[id] = PieceType.CONTROL
+            self._infilling[roles[0]] = id
         self.types[list(self._present(*_ALWAYS_MATCHED).values())] = PieceType.USER_DEFINED
         calls = endings.keys() & {"<|call|>", "<|calls|>"}
         if calls and "<|end|>" in endings and endings.keys() & {"<|return|>", "<|flush|>"}:
@@ -58,8 +62,21 @@ class SpecialTokens:
         return next(ids, None)
 
     def eos_ids(self, default: int | None) -> tuple[int, ...]:
-        ids = (self.id_of("eos", default), self.id_of("eot"), self.id_of("eom"))
-        return tuple(id for id in dict.fromkeys((*ids, *self._endings.values())) if id is not None)
+        """Every id at which llama.cpp stops, and those that Ollama's files list."""
+        listed = listed_eos_ids(self._metadata)
+        ids = (
+            *(self.id_of("eos", default), self.id_of("eot"), self.id_of("eom")),
+            *(id for id in listed if 0 <= id < len(self._pieces)),
+            *self._endings.values(),
+            *(self._infilling[role] for role in ("fim_pad", "fim_rep", "fim_sep")),
+        )
+        return tuple(id for id in dict.fromkeys(ids) if id is not None)
+
+    def further_named_tokens(self) -> dict[str, str]:
+        # The format itself misspells "seperator".
+        ids = {"sep_token": self.id_of("seperator"), "mask_token": self.id_of("mask")}
+        ids["cls_token"] = self.id_of("cls")
+        return {role: self._pieces.text(id) or "" for role, id in ids.items() if id is not None}
 
     def added_tokens(self) -> tuple[AddedToken, ...]:
         matched = np.isin(
@@ -78,3 +95,8 @@ class SpecialTokens:
         if "modern-bert" in name:
             return tuple(replace(token, lstrip=token.content == "[MASK]") for token in tokens)
         return tuple(tokens)
+
+
+def listed_eos_ids(metadata: Metadata) -> list[int]:
+    ids = metadata.get("tokenizer.ggml.eos_token_ids", np.ndarray)
+    return [] if ids is None or ids.dtype.kind not in "iu" else ids.tolist()

@@ -3,17 +3,30 @@
 import re
 from typing import Any, Literal
 
+import msgspec
 import numpy as np
 from msgspec import Raw, Struct
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Pieces, Strings
 from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.formats.checks import checked_text, decode_json, located, read_table, read_vocabulary
+from tokenloom.formats.files import without_mark
 from tokenloom.formats.huggingface.stages import DECODERS, NORMALIZERS, PRE_TOKENIZERS, read_stages
 from tokenloom.formats.huggingface.template import read_template
 from tokenloom.formats.tokens import numbered, unknown_id
-from tokenloom.spec import BPE, AddedToken, Model, Settings, Spec, Unigram, WordLevel, WordPiece
+from tokenloom.spec import (
+    BPE,
+    AddedToken,
+    Model,
+    Settings,
+    Slot,
+    Spec,
+    Unigram,
+    WordLevel,
+    WordPiece,
+)
 from tokenloom.vocabulary import Vocabulary
 
 
@@ -49,39 +62,64 @@ class _File(Struct):
     pre_tokenizer: dict[str, Any] | None = None
     post_processor: dict[str, Any] | None = None
     decoder: dict[str, Any] | None = None
-    padding: _Side | None = None
-    truncation: _Side | None = None
+    padding: dict[str, Any] | None = None
+    truncation: dict[str, Any] | None = None
 
 
 def read(data: bytes, where: str, *, exact_scores: bool = False) -> Spec:
     """With `exact_scores`, Unigram scores are rounded as Python does, not as tokenizers does."""
     with located(where):
-        file = decode_json(data, _File)
+        file = decode_json(without_mark(data), _File)
         if file.model is None:
             raise FormatError('this is not a tokenizer.json: it has no "model"')
         if file.version != "1.0":
             raise UnsupportedError(f"version {file.version!r} of tokenizer.json is not supported")
         model = _read_model(file.model, exact_scores)
-        added_tokens = numbered(file.added_tokens, model)
-        return Spec(
+        spec = Spec(
             model,
             normalizers=read_stages(file.normalizer, NORMALIZERS),
             pre_tokenizers=read_stages(file.pre_tokenizer, PRE_TOKENIZERS),
-            added_tokens=added_tokens,
+            added_tokens=numbered(file.added_tokens, model),
             template=read_template(file.post_processor),
             decoders=None if file.decoder is None else read_stages(file.decoder, DECODERS),
-            settings=_read_settings(file, Spec(model, added_tokens=added_tokens)),
         )
+        return replace(spec, settings=_read_settings(file, spec))
 
 
 def _read_settings(file: _File, spec: Spec) -> Settings:
-    padding = file.padding or _Side()
+    with located("padding"):
+        padding = msgspec.convert(file.padding or {}, _Side)
+    with located("truncation"):
+        truncation = msgspec.convert(file.truncation or {}, _Side)
+    vocabulary, single = Vocabulary(spec), spec.template.single
+    eos_id = _only_marker(single[::-1], vocabulary)
     return Settings(
-        pad_id=Vocabulary(spec).get(padding.pad_token) if padding.pad_token else None,
+        bos_id=_only_marker(single, vocabulary),
+        eos_ids=() if eos_id is None else (eos_id,),
+        pad_id=vocabulary.get(padding.pad_token) if padding.pad_token else None,
         unk_id=unknown_id(spec.model),
         padding_side=padding.side,
-        truncation_side=(file.truncation or _Side()).side,
+        truncation_side=truncation.side,
+        stored_truncation=_as_text(file.truncation),
+        stored_padding=_as_text(file.padding),
     )
+
+
+def _as_text(json: dict[str, Any] | None) -> str | None:
+    return msgspec.json.encode(json).decode() if json else None
+
+
+def _only_marker(slots: tuple[Slot, ...], vocabulary: Vocabulary) -> int | None:
+    """BOS, if the template opens with it. Given the slots backwards, this finds EOS.
+
+    BERT's [CLS] and [SEP] have other roles, and so has a language code such as "eng_Latn".
+    """
+    match slots:
+        case (Slot(content=int(id)), Slot(content="A"), *_):
+            text = vocabulary.text_of(id) or ""
+            if text[:1] in "<[" and text[1:-1].lower() not in ("cls", "sep", ""):
+                return id
+    return None
 
 
 def _model_type(model: _Model) -> str:

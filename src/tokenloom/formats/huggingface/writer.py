@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import asdict
 
-from tokenloom.formats.checks import inexact
+from tokenloom.formats.checks import decode_json, inexact, located
 from tokenloom.formats.huggingface.dialect import translate
 from tokenloom.formats.huggingface.scores import parse_scores, spell_scores
 from tokenloom.formats.huggingface.stages import (
@@ -25,8 +25,8 @@ def write(spec: Spec, *, allow_inexact: bool = False) -> str:
     spec, doubts = translate(spec)
     file = {
         "version": "1.0",
-        "truncation": None,
-        "padding": None,
+        "truncation": _stored(spec.settings.stored_truncation),
+        "padding": _write_padding(spec),
         "added_tokens": [_write_added(token) for token in spec.added_tokens],
         **write_pipeline(spec),
         "model": _write_model(spec, doubts),
@@ -45,6 +45,18 @@ def write_pipeline(spec: Spec) -> Json:
         "post_processor": write_template(spec.template, Vocabulary(spec)),
         "decoder": None if decoders is None else write_stages(decoders, DECODERS),
     }
+
+
+def _stored(text: str | None) -> Json | None:
+    with located("its stored truncation or padding"):
+        return None if text is None else decode_json(text.encode(), Json)
+
+
+def _write_padding(spec: Spec) -> Json | None:
+    """Training gives the pad token another id, or leaves it out."""
+    padding = _stored(spec.settings.stored_padding) or {}
+    id = Vocabulary(spec).get(padding["pad_token"]) if "pad_token" in padding else None
+    return None if id is None else padding | {"pad_id": id}
 
 
 def _write_added(token: AddedToken) -> Json:
