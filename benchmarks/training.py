@@ -138,8 +138,6 @@ def sentencepiece_trainer(kind: str, path: str, size: int, threads: int) -> Trai
             normalization_rule_name="identity",
             remove_extra_whitespaces=False,
             allow_whitespace_only_pieces=True,
-            split_by_unicode_script=False,
-            split_by_number=False,
             minloglevel=2,
         )
         return lambda: ready(model.getvalue())

@@ -5,6 +5,7 @@ import warnings
 from typing import get_args
 
 import pytest
+from msgspec.structs import replace
 
 import tokenloom
 from tests.support.data import CORPORA, data_path, need, sample
@@ -60,12 +61,12 @@ def test_threads_and_order_do_not_matter(kind):
 @pytest.mark.parametrize("seen", [AWKWARD * 50, ["plain words"] * 5], ids=["awkward", "plain"])
 @pytest.mark.parametrize("kind", ["byte-bpe", "sentencepiece-bpe", "unigram"])
 def test_defaults_are_lossless(kind, seen):
-    tok = tokenloom.train(seen, vocab_size=600, kind=kind)
-    rng = random.Random(0)
-    texts = [*AWKWARD, *mixed(3), *("".join(rng.choices(AWKWARD, k=4)) for _ in range(200))]
+    tok = tokenloom.train(seen, vocab_size=600, kind=kind, eos="</s>")
+    rng, parts = random.Random(0), [*AWKWARD, "</s>", "</s>"]
+    texts = [*AWKWARD, *mixed(3), *("".join(rng.choices(parts, k=4)) for _ in range(200))]
     ids = tok.encode_batch(texts).tolist()
     assert tok.decode_batch(ids) == texts
-    assert reference(tok).decode_batch(reference_ids(tok, texts)) == texts
+    assert reference(tok).decode_batch(reference_ids(tok, texts), False) == texts
 
 
 @pytest.mark.parametrize("corpus", CORPORA)
@@ -121,6 +122,40 @@ def test_like_equals_tokenizers(name):
     tok = tokenloom.train(mixed(), vocab_size=3000, like=tokenloom.load(data_path(name)))
     special = sorted(tok.special_tokens, key=tok.special_tokens.get)
     assert_same_bpe(tok, mixed(), initial_alphabet=byte_alphabet(), special_tokens=special)
+
+
+def test_like_keeps_every_role_but_those_that_are_given():
+    bert = tokenloom.load(data_path("hub/bert"))
+    roles = {f"{role}_token": f"[{role.upper()}]" for role in ("cls", "sep", "mask", "pad", "unk")}
+    named = roles | {"boi_token": "<boi>", "word_token": "river"}
+    spec = bert.with_tokens(["<boi>", "<other>"])._spec
+    settings = replace(spec.settings, named_tokens=tuple(named.items()))
+    like = tokenloom.Tokenizer(replace(spec, settings=settings))
+    tok = tokenloom.train(["a b"], vocab_size=10, like=like, pad="<p>", eos="<e>")
+    given = {"pad_token": "<p>", "eos_token": "<e>"}
+    assert tok.named_tokens == roles | {"boi_token": "<boi>"} | given
+    assert (tok.encode("<p><e><boi>", add_special=False), "<other>" in tok.vocab) == (
+        [tok.pad_id, tok.eos_id, tok.vocab["<boi>"]],
+        False,
+    )
+
+
+@small_text
+@pytest.mark.parametrize(
+    ("kind", "unknown"), [("byte-bpe", {}), ("unigram", {}), ("wordpiece", {"unk_token": "[UNK]"})]
+)
+def test_a_trained_tokenizer_states_its_named_tokens(kind, unknown):
+    for given, expected in [({}, unknown), ({"bos": "<s>"}, unknown | {"bos_token": "<s>"})]:
+        tok = tokenloom.train(["a b"], vocab_size=300, kind=kind, **given)
+        assert dict(tok._spec.settings.named_tokens) == expected
+
+
+def test_like_gives_stored_padding_its_new_id():
+    theirs = need("tokenizers").Tokenizer.from_file(str(data_path("hub/bert") / "tokenizer.json"))
+    theirs.enable_padding(pad_id=103, pad_token="[MASK]")
+    like = tokenloom.Tokenizer.from_json(theirs.to_str())
+    tok = tokenloom.train(["a b"], vocab_size=7, like=like)
+    assert reference(tok).encode_batch(["a b", "a"])[1].ids[-1] == tok.vocab["[MASK]"] == 4
 
 
 def test_like_a_character_bpe_without_byte_fallback():

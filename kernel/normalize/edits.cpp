@@ -47,6 +47,36 @@ bool Prepend::independent(char32_t, char32_t after) const {
     return when_ != When::kIfMissing || after == utf8::read(prefix_.data()).code;
 }
 
+DropPrefix::DropPrefix(std::string prefix, const Strings& starts, const Strings& wholes)
+    : prefix_(std::move(prefix)), starts_(Pieces(starts)), wholes_(Pieces(wholes)) {
+    require(utf8::is_valid(prefix_), "a prefix must be UTF-8");
+    for (const Strings* strings : {&starts, &wholes}) {
+        for (size_t index = 0; index < strings->size(); ++index) {
+            const std::string_view rest = (*strings)[index];
+            require(!rest.empty(), "a prefix must be followed by something");
+            neighbours_.add_all(prefix_ + std::string(rest));
+            if (strings == &wholes) {
+                last_bytes_.add(u8(rest.back()));
+            }
+        }
+    }
+}
+
+void DropPrefix::run(const Text& text, StageScratch&, WordSink& next) const {
+    if (text.continued || text.size <= prefix_.size() || !text.view().starts_with(prefix_)) {
+        return next.text(text);
+    }
+    const Text rest = text.slice(u32(prefix_.size()), text.size);
+    const bool is_listed = starts_.longest_prefix(rest.view()).id != kNoId ||
+                           wholes_.longest_prefix(rest.view()).size == rest.size;
+    next.text(is_listed ? rest : text);
+}
+
+bool DropPrefix::independent(char32_t before, char32_t after) const {
+    const u8 last = utf8::last_byte(before);
+    return !neighbours_.has(last, utf8::first_byte(after)) && !last_bytes_.has(last);
+}
+
 void Strip::run(const Text& text, StageScratch&, WordSink& next) const {
     u32 begin = 0;
     u32 end = text.size;

@@ -3,6 +3,8 @@
 
 #include <string>
 
+#include "base/byte_set.h"
+#include "models/trie.h"
 #include "split/dfa.h"
 #include "text/stage.h"
 
@@ -35,6 +37,22 @@ public:
 private:
     std::string prefix_;
     When when_;
+};
+
+// Takes a prefix off a text, if what follows starts with one of `starts` or is one of `wholes`.
+class DropPrefix final : public Stage {
+public:
+    DropPrefix(std::string prefix, const Strings& starts, const Strings& wholes);
+
+    void run(const Text& text, StageScratch& scratch, WordSink& next) const override;
+    bool independent(char32_t before, char32_t after) const override;
+
+private:
+    std::string prefix_;
+    Trie starts_;
+    Trie wholes_;
+    BytePairs neighbours_;
+    ByteSet last_bytes_;  // Of `wholes`.
 };
 
 // Takes white space off the ends of a text.

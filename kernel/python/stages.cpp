@@ -118,6 +118,11 @@ void bind_stage(nb::module_& module) {
                     [](nb::handle prefix, Prepend::When when) {
                         return make<Stage, Prepend>(std::string(bytes_of(prefix)), when);
                     })
+        .def_static("drop_prefix",
+                    [](nb::handle prefix, const Strings& starts, const Strings& wholes) {
+                        return make<Stage, DropPrefix>(std::string(bytes_of(prefix)), starts,
+                                                       wholes);
+                    })
         .def_static("strip", [](bool left, bool right) { return make<Stage, Strip>(left, right); })
         .def_static(
             "split",

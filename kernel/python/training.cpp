@@ -19,6 +19,16 @@ using namespace training;
 // Flat ids and the starts of their rows.
 using Rows = std::optional<std::pair<ArrayIn<u32>, ArrayIn<i64>>>;
 
+using BoundariesIn = std::optional<std::tuple<ArrayIn<u8>, ArrayIn<u8>, ArrayIn<u8>>>;
+
+std::optional<Boundaries> boundaries_of(const BoundariesIn& given) {
+    if (!given) {
+        return std::nullopt;
+    }
+    const auto& [firsts, lasts, forbidden] = *given;
+    return Boundaries{vector_of(firsts), vector_of(lasts), vector_of(forbidden)};
+}
+
 template <class T>
 ArrayOut<T> to_array(std::vector<T> values) {
     const size_t size = values.size();
@@ -76,10 +86,14 @@ void bind_bpe(nb::module_& module) {
         [](const WordCounts& words, const Pieces& pieces, const Rows& rows, u32 new_pieces,
            u64 min_frequency, std::optional<u64> length_limit, bool byte_fallback,
            std::string prefix, std::string suffix, std::vector<u32> claimable,
-           const nb::callable& report) {
-            const BpeOptions options{
-                new_pieces,    min_frequency,    length_limit.value_or(UINT64_MAX),
-                byte_fallback, {prefix, suffix}, std::move(claimable)};
+           const BoundariesIn& boundaries, const nb::callable& report) {
+            const BpeOptions options{new_pieces,
+                                     min_frequency,
+                                     length_limit.value_or(UINT64_MAX),
+                                     byte_fallback,
+                                     {prefix, suffix},
+                                     std::move(claimable),
+                                     boundaries_of(boundaries)};
             const auto reporter = callable_without_gil(report);
             LearnedMerges learned = computed([&] {
                 SymbolText text = rows ? symbols_from_ids(words, pieces, span_of(rows->first),
@@ -94,7 +108,7 @@ void bind_bpe(nb::module_& module) {
         },
         "words"_a, "pieces"_a, nb::kw_only(), "rows"_a.none(), "new_pieces"_a, "min_frequency"_a,
         "length_limit"_a.none(), "byte_fallback"_a, "prefix"_a, "suffix"_a, "claimable"_a,
-        "report"_a);
+        "boundaries"_a.none(), "report"_a);
 }
 
 void bind_unigram(nb::module_& module) {

@@ -27,7 +27,13 @@ public:
         : old_(old),
           options_(options),
           claimable_(options.claimable.begin(), options.claimable.end()),
-          lengths_(old.size()) {
+          lengths_(old.size()),
+          boundaries_(options.boundaries) {
+        require(!boundaries_ ||
+                    (boundaries_->firsts.size() == old.size() &&
+                     boundaries_->lasts.size() == old.size() &&
+                     boundaries_->forbidden.size() == Boundaries::kClasses * Boundaries::kClasses),
+                "the boundaries do not match the pieces");
         for (const u32 id : old.ids()) {
             std::string_view bare = without_prefix(old[id]);
             if (bare.ends_with(options.affixes.suffix)) {
@@ -37,7 +43,11 @@ public:
         }
     }
 
-    bool is_short_enough(u32 left, u32 right) const {
+    bool may_join(u32 left, u32 right) const {
+        if (boundaries_ && boundaries_->forbidden[boundaries_->lasts[left] * Boundaries::kClasses +
+                                                  boundaries_->firsts[right]]) {
+            return false;
+        }
         const u64 length = lengths_[left] + lengths_[right];
         return length == 2 || length < options_.length_limit;
     }
@@ -57,6 +67,11 @@ public:
         }
         added.push_back(piece);
         lengths_.push_back(lengths_[left] + lengths_[right]);
+        if (boundaries_) {
+            auto& [firsts, lasts, forbidden] = *boundaries_;
+            firsts.push_back(firsts[left] ? firsts[left] : firsts[right]);
+            lasts.push_back(lasts[right] ? lasts[right] : lasts[left]);
+        }
         return u32(lengths_.size() - 1);
     }
 
@@ -77,6 +92,7 @@ private:
     std::unordered_set<u32> claimable_;
     std::unordered_set<std::string> seen_;
     std::vector<u64> lengths_;
+    std::optional<Boundaries> boundaries_;
 };
 
 }  // namespace
@@ -90,7 +106,7 @@ LearnedMerges learn_merges(SymbolText text, const Pieces& pieces, const BpeOptio
     }
     GrowingVocabulary vocabulary(pieces, options);
     PairIndex pairs(std::move(text), pieces.size() + options.new_pieces,
-                    [&](u32 left, u32 right) { return vocabulary.is_short_enough(left, right); });
+                    [&](u32 left, u32 right) { return vocabulary.may_join(left, right); });
     const u64 lowest = std::max<u64>(1, options.min_frequency);
     u64 floor = std::max(lowest, pairs.total_weight() / options.new_pieces / kFloorDivisor);
     pairs.rebuild(floor);

@@ -2,12 +2,23 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "training/symbols.h"
 #include "vocabulary/merges.h"
 
 namespace tokenloom::training {
+
+// Where pieces may not be joined, by the classes of the characters that would meet. The class 0, as
+// of a combining mark, is that of a piece only if it has no other.
+struct Boundaries {
+    static constexpr size_t kClasses = 256;
+
+    std::vector<u8> firsts;     // For each old piece, the class at its start.
+    std::vector<u8> lasts;      // And at its end.
+    std::vector<u8> forbidden;  // At `last * kClasses + first`.
+};
 
 struct BpeOptions {
     u32 new_pieces = 0;
@@ -19,6 +30,7 @@ struct BpeOptions {
     Affixes affixes;
     // Pieces that are not in the text and that a merge may make. It makes no other old piece.
     std::vector<u32> claimable;
+    std::optional<Boundaries> boundaries;
 };
 
 struct LearnedMerges {

@@ -121,6 +121,8 @@ class Stage:
     @staticmethod
     def prepend(prefix: str, when: When, /) -> Stage: ...
     @staticmethod
+    def drop_prefix(prefix: str, starts: Strings, wholes: Strings, /) -> Stage: ...
+    @staticmethod
     def strip(left: bool, right: bool, /) -> Stage: ...
     @staticmethod
     def split(
@@ -383,5 +385,6 @@ def learn_merges(
     prefix: str,
     suffix: str,
     claimable: Sequence[int],
+    boundaries: tuple[NDArray[np.uint8], NDArray[np.uint8], NDArray[np.uint8]] | None,
     report: Callable[[int], object],
 ) -> tuple[Strings, NDArray[np.uint32], NDArray[np.uint64]]: ...

@@ -346,7 +346,7 @@ class Tokenizer:
 
     def with_tokens(self, tokens: Iterable[str], *, special: bool = False) -> Tokenizer:
         """A tokenizer that also has these as added tokens. Every old id keeps its meaning."""
-        from tokenloom.formats.editing import with_tokens
+        from tokenloom.training.new_tokens import with_tokens
 
         return Tokenizer(with_tokens(self._spec, tokens, special=checked_flag(special, "special")))
 

@@ -1,5 +1,6 @@
 """`train`: a new tokenizer from text."""
 
+import dataclasses
 import warnings
 from collections.abc import Iterable
 
@@ -12,8 +13,10 @@ from tokenloom.formats.kinds import Kind, blank_spec
 from tokenloom.spec import BPE, FixedLength, SentencePieceNormalizer, Spec
 from tokenloom.tokenizer import Tokenizer
 from tokenloom.training.blueprint import Roles, plan
-from tokenloom.training.counting import count_words, cut_before_spaces, documents_of
+from tokenloom.training.boundaries import sentencepiece_defaults, shown_by
+from tokenloom.training.counting import count_words, cut_into_words, documents_of
 from tokenloom.training.models import Job
+from tokenloom.training.new_tokens import keeping_spaces
 from tokenloom.training.options import (
     MAX_WORDS,
     Progress,
@@ -71,6 +74,9 @@ def train(
     if limit_alphabet is not None:
         limit_alphabet = checked_count(limit_alphabet, "limit_alphabet", lowest=1)
     pattern = _pattern(kind, like)
+    is_sentencepiece = kind in ("sentencepiece-bpe", "unigram")
+    boundaries = sentencepiece_defaults() if is_sentencepiece else shown_by(pattern)
+    options = dataclasses.replace(options, boundaries=boundaries)
     job = Job(
         plan(pattern, checked_tokens("special_tokens", special_tokens), roles),
         checked_size("vocab_size", vocab_size),
@@ -81,7 +87,7 @@ def train(
     )
     job.check()
 
-    splitter = _splitter(pattern, job.characters_only)
+    splitter = _splitter(job)
     model = job.run(count_words(splitter, documents_of(texts, files), options, stacklevel=2))
     if len(model.pieces) < job.size:
         warnings.warn(
@@ -89,7 +95,10 @@ def train(
             + ("" if job.characters_only else f", with min_frequency={options.min_frequency}"),
             stacklevel=2,
         )
-    return Tokenizer(job.blueprint.finish(model))
+    spec = job.blueprint.finish(model)
+    if is_sentencepiece:
+        spec = keeping_spaces(spec, {token.content for token in spec.added_tokens})
+    return Tokenizer(spec)
 
 
 def _pattern(kind: Kind | None, like: Tokenizer | None) -> Spec:
@@ -102,15 +111,15 @@ def _pattern(kind: Kind | None, like: Tokenizer | None) -> Spec:
     return like._spec
 
 
-def _splitter(pattern: Spec, characters_only: bool) -> Spec:
+def _splitter(job: Job) -> Spec:
     # As in tokenizers, a special token's name in the corpus is counted as ordinary text.
-    spec = replace(pattern, added_tokens=())
-    if characters_only:
+    spec = replace(job.blueprint.pattern, added_tokens=())
+    if job.characters_only:
         return replace(spec, pre_tokenizers=(FixedLength(1),))
     # sentencepiece splits words when it trains, though not when it encodes.
-    if any(isinstance(stage, SentencePieceNormalizer) for stage in spec.normalizers):
-        return cut_before_spaces(spec)
-    return spec
+    rules = job.options.boundaries
+    is_native = any(isinstance(stage, SentencePieceNormalizer) for stage in spec.normalizers)
+    return cut_into_words(spec, rules) if rules or is_native else spec
 
 
 def _is_character_level(spec: Spec) -> bool:

@@ -63,6 +63,16 @@ def test_characters_that_fell_back_to_bytes_become_tokens():
     assert pieces == ["𓀀", "𓀁", "▁𓀀", "▁𓀀𓀁"]
 
 
+@pytest.mark.parametrize("name", ["copies/mistral_v1", "native/mistral-v1.model"])
+def test_what_one_old_token_spells_gets_no_new_id(name):
+    old = tokenloom.load(data_path(name))
+    new = old.extend(["مرحبا\nبالعالم،\t2010 (نعم).\n\n  \x00"] * 10, count=10)
+    known = set(map(old.token_bytes, range(old.vocab_size)))
+    assert known.isdisjoint(map(new.token_bytes, range(old.vocab_size, new.vocab_size)))
+    english = "Hello\n\n\tin 2010"
+    assert new.encode(english) == old.encode(english)
+
+
 def test_extending_equals_training_for_longer():
     short = tokenloom.train(mixed(), vocab_size=1000)
     long = tokenloom.train(mixed(), vocab_size=2000)

@@ -17,6 +17,11 @@ from tokenloom.training.options import checked_options
 BLANK_BPE = blank_spec("byte-bpe").model
 
 
+def without_rules():
+    """A vocabulary with no pieces shows no rules, so this trains as tokenizers does."""
+    return tokenloom.Tokenizer(blank_spec("sentencepiece-bpe"))
+
+
 def learn(counts, count):
     words = WordCounts(Strings(counts), np.array(list(counts.values()), np.uint64))
     model = replace(BLANK_BPE, pieces=Pieces(Strings(sorted(set("".join(counts))))))
@@ -32,9 +37,9 @@ def test_byte_bpe_equals_tokenizers(corpus):
 
 
 @pytest.mark.parametrize("options", [{}, {"max_token_length": 5}, {"min_frequency": 3}])
-def test_sentencepiece_bpe_equals_tokenizers(options):
+def test_bpe_with_byte_fallback_equals_tokenizers(options):
     texts = mixed()
-    tok = tokenloom.train(texts, vocab_size=5000, kind="sentencepiece-bpe", **options)
+    tok = tokenloom.train(texts, vocab_size=5000, like=without_rules(), **options)
     assert_same_bpe(tok, texts, special_tokens=BYTE_PIECES, **options)
 
 
@@ -63,7 +68,7 @@ def test_limit_alphabet_equals_tokenizers():
     counts = [count for _, count in Counter("".join(texts)).most_common()]
     # tokenizers breaks a tie at the limit at random.
     limit = next(size for size in range(30, 60) if counts[size - 1] > counts[size])
-    tok = tokenloom.train(texts, vocab_size=900, kind="sentencepiece-bpe", limit_alphabet=limit)
+    tok = tokenloom.train(texts, vocab_size=900, like=without_rules(), limit_alphabet=limit)
     assert sum(len(piece) == 1 for piece in tok.vocab) == limit
     assert_same_bpe(tok, texts, special_tokens=BYTE_PIECES, limit_alphabet=limit)
 

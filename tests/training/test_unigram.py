@@ -24,8 +24,6 @@ def test_needs_no_more_tokens_than_sentencepiece(corpus):
         byte_fallback=True,
         character_coverage=1.0,
         normalization_rule_name="identity",
-        split_by_unicode_script=False,
-        split_by_number=False,
         max_sentence_length=10_000,
         minloglevel=2,
     )

@@ -7,6 +7,7 @@ from typing import cast
 
 from tokenloom import spec
 from tokenloom.compiler.charset import CharSet
+from tokenloom.compiler.dummy_prefix import as_drop_prefix
 from tokenloom.compiler.nfa import sets_of
 from tokenloom.compiler.nodes import matches_empty
 from tokenloom.compiler.pattern import parse
@@ -64,6 +65,8 @@ def _growth_by_replacing(stages: Iterable[spec.Replace]) -> float:
     written: list[tuple[CharSet, float]] = []
     most = 1.0
     for stage in stages:
+        if as_drop_prefix(stage):
+            continue
         node = parse(stage.pattern)
         if matches_empty(node):
             growth = most * (len(stage.content) + 1)

@@ -8,7 +8,7 @@ from tokenloom._kernel import ID_LIMIT, Engine, Model, Pipeline, Stage, When
 from tokenloom.compiler.limits import check_limits
 from tokenloom.compiler.models import compile_model, hiding
 from tokenloom.compiler.spelling import Spelling, respell
-from tokenloom.compiler.stages import added_token_stages, stages_for
+from tokenloom.compiler.stages import added_token_stages, normalized_by, stages_for
 from tokenloom.compiler.steps import Prefix, normalizing_steps, splitting_steps
 from tokenloom.errors import UnsupportedError
 from tokenloom.spec import AddedToken, Spec
@@ -51,12 +51,10 @@ def compile_pipeline(source: Spec) -> CompiledPipeline:
 def _normalized_contents(
     tokens: list[AddedToken], normalizers: list[Stage], spelling: Spelling
 ) -> list[str]:
-    if not normalizers:
-        return [token.content for token in tokens]
-    results = Pipeline(normalizers).split([token.content for token in tokens])
+    results = normalized_by(normalizers, [token.content for token in tokens])
     return [
-        spelling.of_text(token.content) if token.verbatim else "".join(part[0] for part in parts)
-        for token, parts in zip(tokens, results, strict=True)
+        spelling.of_text(token.content) if token.verbatim else result
+        for token, result in zip(tokens, results, strict=True)
     ]
 
 

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from tokenloom import spec
 from tokenloom._kernel import Pieces, When
 from tokenloom.compiler.charset import CharSet
+from tokenloom.compiler.dummy_prefix import DropPrefix
 from tokenloom.compiler.steps import SPACE, Prefix, Step, Words
 from tokenloom.spec import Pattern, Spec
 
@@ -118,6 +119,10 @@ def _swapped_after(steps: list[Step]) -> list[Step] | None:
     for step in steps:
         if isinstance(step, Prefix) and " " not in step.text:
             swapped.append(replace(step, text=step.text.translate(_SWAP)))
+        elif isinstance(step, DropPrefix):
+            starts = tuple(text.translate(_SWAP) for text in step.starts)
+            wholes = tuple(text.translate(_SWAP) for text in step.wholes)
+            swapped.append(DropPrefix(step.prefix.translate(_SWAP), starts, wholes))
         elif step == _SPLIT_AT_MARKS:
             swapped.append(Words(opens_word=CharSet.of(" ")))
         elif not _acts_on_spaces_only(step):

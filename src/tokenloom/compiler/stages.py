@@ -5,15 +5,16 @@ from itertools import groupby
 from typing import cast
 
 from tokenloom import spec
-from tokenloom._kernel import Automaton, Behavior, Stage, Strings
+from tokenloom._kernel import Automaton, Behavior, Pipeline, Stage, Strings
 from tokenloom.compiler import rules, unicode
 from tokenloom.compiler.charset import code_table
 from tokenloom.compiler.dfa import Dfa, compile_dfa
+from tokenloom.compiler.dummy_prefix import DropPrefix
 from tokenloom.compiler.limits import replacements_of
 from tokenloom.compiler.nodes import Chars
 from tokenloom.compiler.pattern import parse
 from tokenloom.compiler.scanners import Scanned, find_scanner, word_scanner
-from tokenloom.compiler.steps import Prefix, SplitAtChars, Step, Words
+from tokenloom.compiler.steps import Prefix, SplitAtChars, Step, Words, normalizing_steps
 from tokenloom.errors import UnsupportedError
 from tokenloom.spec import AddedToken, Pattern
 
@@ -42,6 +43,16 @@ def stages_for(steps: Sequence[Step]) -> list[Stage]:
     return stages
 
 
+def normalize(normalizers: Sequence[spec.Normalizer], texts: list[str]) -> list[str]:
+    return normalized_by(stages_for(list(normalizing_steps(normalizers))), texts)
+
+
+def normalized_by(stages: list[Stage], texts: list[str]) -> list[str]:
+    if not stages:
+        return texts
+    return ["".join(part[0] for part in parts) for parts in Pipeline(stages).split(texts)]
+
+
 def _group_of(step: Step) -> str:
     if isinstance(step, rules.CharacterNormalizer):
         return "rules"
@@ -66,6 +77,8 @@ def _isolating(patterns: tuple[Pattern, ...]) -> Iterator[Stage]:
 
 def _stage(step: Step) -> Stage:
     match step:
+        case DropPrefix(prefix, starts, wholes):
+            return Stage.drop_prefix(prefix, Strings(starts), Strings(wholes))
         case Prefix(text, when):
             return Stage.prepend(text, when)
         case SplitAtChars(members, behavior):

@@ -8,6 +8,7 @@ from tokenloom import spec
 from tokenloom._kernel import When
 from tokenloom.compiler import scanners, unicode
 from tokenloom.compiler.charset import CharSet
+from tokenloom.compiler.dummy_prefix import DropPrefix, as_drop_prefix
 from tokenloom.compiler.rules import CharacterNormalizer
 from tokenloom.spec import Pattern
 
@@ -37,6 +38,7 @@ class Words(Struct, frozen=True):
 
 Step = (
     CharacterNormalizer
+    | DropPrefix
     | Prefix
     | SplitAtChars
     | Words
@@ -60,7 +62,7 @@ def normalizing_steps(normalizers: Iterable[spec.Normalizer]) -> Iterator[Step]:
                 yield normalizer
                 yield spec.Replace(SPACE, space)
             case _:
-                yield normalizer
+                yield as_drop_prefix(normalizer) or normalizer
 
 
 def splitting_steps(pre_tokenizers: Iterable[spec.PreTokenizer]) -> Iterator[Step]:

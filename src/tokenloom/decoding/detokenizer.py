@@ -1,5 +1,5 @@
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -7,21 +7,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Pieces, Strings, TokenTable
+from tokenloom.compiler.spelling import MARK
+from tokenloom.compiler.stages import normalize
 from tokenloom.decoding.chain import ChainReader
 from tokenloom.decoding.ids import BLOCK, as_array, as_id, in_blocks, narrowed, no_token
 from tokenloom.decoding.stages import LiteralText
 from tokenloom.decoding.table import TableReader, layout_of
 from tokenloom.errors import InputError, InputTypeError
-from tokenloom.spec import SentencePieceDecoder, Spec
+from tokenloom.formats.tokens import with_pieces
+from tokenloom.spec import BPE, SentencePieceDecoder, Spec
 
 
 class Detokenizer:
     """Turns ids into text as a `Spec` says. Safe to share between threads."""
 
     def __init__(self, spec: Spec) -> None:
-        self._pieces = pieces = spec.model.pieces
+        marked = _tokens_with_space_marks(spec)
+        self._pieces = pieces = with_pieces(spec.model.pieces, marked)
         self._decoders = spec.decoders or ()
-        self._literal = _literal_tokens(spec)
+        self._literal = _literal_tokens(spec, marked)
         self.special_ids = frozenset(token.id for token in spec.added_tokens if token.special)
         self._layout = layout = layout_of(spec.decoders)
         self._table = None
@@ -147,7 +151,32 @@ class Detokenizer:
         return ChainReader(self._decoders, self._piece, "replace").read(kept)
 
 
-def _literal_tokens(spec: Spec) -> dict[int, str]:
+def _tokens_with_space_marks(spec: Spec) -> dict[int, str]:
+    """The added tokens that take a space out of the text, each as a piece that gives it back.
+
+    Behind a dummy prefix, tokenizers looks for "Quillet" as "▁Quillet".
+    """
+    tokens = [t for t in spec.added_tokens if t.normalized and not (t.special or t.verbatim)]
+    if not tokens:
+        return {}
+    spaced, *forms = normalize(spec.normalizers, ["a a", *(token.content for token in tokens)])
+    if MARK not in spaced:
+        return {}
+    marked = {
+        token.id: form
+        for token, form in zip(reversed(tokens), reversed(forms), strict=True)
+        if form.startswith(MARK) or MARK in token.content
+    }
+    # Where the model gives the same id, that has to decode as its piece.
+    pieces, model = spec.model.pieces, spec.model
+    shared = {id for id in marked if pieces.text(id) is not None}
+    if shared and isinstance(model, BPE):
+        merged = set(model.merges[:, 2].tolist())
+        shared = {id for id in shared if id in merged or len(pieces.text(id) or "") == 1}
+    return {id: form for id, form in marked.items() if id not in shared}
+
+
+def _literal_tokens(spec: Spec, marked: Container[int]) -> dict[int, str]:
     """The text of each id that no decoder may edit.
 
     An added token that is not special but is one of the model's pieces is left to the decoders,
@@ -156,6 +185,8 @@ def _literal_tokens(spec: Spec) -> dict[int, str]:
     pieces = spec.model.pieces
     literal = {}
     for token in {token.id: token for token in reversed(spec.added_tokens)}.values():
+        if token.id in marked:
+            continue
         piece = pieces.text(token.id)
         if piece is None or not (token.verbatim or (piece == token.content and not token.special)):
             literal[token.id] = token.content

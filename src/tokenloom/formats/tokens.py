@@ -1,9 +1,11 @@
 """The ids that a model implies: of its unknown token, and of the tokens added to it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
+import numpy as np
 from msgspec.structs import replace
 
+from tokenloom._kernel import Pieces, Strings
 from tokenloom.spec import AddedToken, Model, Unigram
 
 
@@ -11,6 +13,15 @@ def unknown_id(model: Model) -> int | None:
     if isinstance(model, Unigram):
         return model.unk_id
     return None if model.unk_token is None else model.pieces.find(model.unk_token)
+
+
+def with_pieces(pieces: Pieces, texts: Mapping[int, str]) -> Pieces:
+    """With these texts at these ids."""
+    if not texts:
+        return pieces
+    raws = pieces.raws()
+    by_id = {id: raws[id] or b"" for id in pieces.ids().tolist()} | dict(texts)
+    return Pieces(Strings(by_id.values()), np.fromiter(by_id, np.int64))
 
 
 def numbered(tokens: Iterable[AddedToken], model: Model) -> tuple[AddedToken, ...]:

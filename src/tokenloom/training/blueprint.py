@@ -1,5 +1,6 @@
 """All of a new tokenizer that is settled before any text is read."""
 
+import json
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -7,9 +8,8 @@ from msgspec.structs import replace
 
 from tokenloom.errors import InputError
 from tokenloom.formats.tokens import unknown_id
-from tokenloom.spec import AddedToken, ByteLevel, Model, Slot, Spec, Unigram
-from tokenloom.training.merges import falls_back_to_bytes
-from tokenloom.vocabulary import Vocabulary
+from tokenloom.spec import BPE, AddedToken, ByteLevel, Model, Slot, Spec, Unigram
+from tokenloom.vocabulary import Vocabulary, named_tokens
 
 BYTE_PIECES = tuple(f"<0x{byte:02X}>" for byte in range(256))
 
@@ -53,6 +53,9 @@ class Blueprint:
             )
 
         roles, settings, template = self.roles, self.pattern.settings, self.pattern.template
+        inherited = named_tokens(self.pattern).items()
+        named = {name: text for name, text in inherited if text in ids}
+        named |= {f"{name}_token": text for name, text in roles._asdict().items() if text}
         return replace(
             self.pattern,
             model=model,
@@ -64,6 +67,8 @@ class Blueprint:
                 bos_id=role(roles.bos, settings.bos_id),
                 eos_ids=(ids[roles.eos],) if roles.eos else tuple(map(moved, settings.eos_ids)),
                 pad_id=role(roles.pad, settings.pad_id),
+                named_tokens=tuple(named.items()),
+                stored_padding=_renumbered(settings.stored_padding, roles.pad, ids),
             ),
         )
 
@@ -96,6 +101,10 @@ def is_byte_level(spec: Spec) -> bool:
     return any(isinstance(stage, ByteLevel) for stage in (*spec.normalizers, *spec.pre_tokenizers))
 
 
+def falls_back_to_bytes(model: Model) -> bool:
+    return isinstance(model, BPE | Unigram) and model.byte_fallback
+
+
 def _unknown_of(model: Model) -> str | None:
     if not isinstance(model, Unigram):
         return model.unk_token
@@ -107,8 +116,9 @@ def _inherited(pattern: Spec) -> dict[str, AddedToken]:
     """The special tokens, and any other that the template or the settings use, in order of id."""
     settings, template = pattern.settings, pattern.template
     added = {token.id: token for token in pattern.added_tokens}
+    named = set(named_tokens(pattern).values())
     used = (
-        *(id for id, token in added.items() if token.special),
+        *(id for id, token in added.items() if token.special or token.content in named),
         *(slot.content for slot in (*template.single, *template.pair)),
         *(settings.unk_id, settings.bos_id, settings.pad_id, *settings.eos_ids),
     )
@@ -118,6 +128,15 @@ def _inherited(pattern: Spec) -> dict[str, AddedToken]:
         for id in sorted({id for id in used if isinstance(id, int)})
     )
     return {token.content: token for token in tokens}
+
+
+def _renumbered(padding: str | None, pad: str | None, ids: dict[str, int]) -> str | None:
+    """The padding of a `tokenizer.json` names its token by id too."""
+    fields = json.loads(padding or "{}")
+    token = pad or fields.get("pad_token")
+    if padding is None or not isinstance(token, str) or token not in ids:
+        return None
+    return json.dumps(fields | {"pad_token": token, "pad_id": ids[token]})
 
 
 def _text_of(vocabulary: Vocabulary, id: int) -> str:

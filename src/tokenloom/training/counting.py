@@ -12,6 +12,7 @@ from tokenloom.documents.documents import iter_texts
 from tokenloom.documents.sources import Inputs
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import Pattern, Spec, Split
+from tokenloom.training.boundaries import Boundaries
 from tokenloom.training.options import Options
 
 # The cap on words acts between batches, so their size must not depend on the machine.
@@ -28,9 +29,9 @@ def documents_of(texts: Iterable[str | bytes], files: Inputs) -> Iterator[str | 
     return chain(texts, iter_texts(files))
 
 
-def cut_before_spaces(spec: Spec) -> Spec:
-    """The pipeline with a cut before each word, even if it makes none itself, as in Mistral."""
-    cut = Split(Pattern("[▁ ]+"), "MergedWithNext")
+def cut_into_words(spec: Spec, boundaries: Boundaries | None) -> Spec:
+    """The pipeline with a cut at each space, even if it makes none itself, as in Mistral."""
+    cut = Split(Pattern("[▁ ]+"), "MergedWithNext") if boundaries is None else boundaries.word_cut()
     return replace(spec, pre_tokenizers=(*spec.pre_tokenizers, cut))
 
 

@@ -4,6 +4,7 @@ New merges rank after all the old ones, so they act on what the old model makes 
 them from exactly that is what makes each of them fire.
 """
 
+import dataclasses
 import warnings
 from collections.abc import Iterable
 
@@ -11,15 +12,15 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from tokenloom._kernel import ID_LIMIT, Pieces, Strings, WordCounts
+from tokenloom._kernel import ID_LIMIT, Pieces, WordCounts
 from tokenloom.documents.sources import Inputs
 from tokenloom.encoder import Encoder, batch_of
 from tokenloom.errors import InputError, UnsupportedError
-from tokenloom.formats.tokens import unknown_id
+from tokenloom.formats.tokens import unknown_id, with_pieces
 from tokenloom.spec import BPE, Model, Spec
-from tokenloom.training import alphabet, merges
-from tokenloom.training.blueprint import BYTE_PIECES, is_byte_level
-from tokenloom.training.counting import count_words, cut_before_spaces, documents_of
+from tokenloom.training import alphabet, boundaries, merges
+from tokenloom.training.blueprint import BYTE_PIECES, falls_back_to_bytes, is_byte_level
+from tokenloom.training.counting import count_words, cut_into_words, documents_of
 from tokenloom.training.options import Options, Progress, checked_options, checked_size
 from tokenloom.vocabulary import Vocabulary
 
@@ -46,7 +47,8 @@ def extend(
         )
     count = checked_size("count", count, taken=Vocabulary(spec).size)
     options = checked_options(min_frequency, max_token_length, max_words, threads, progress)
-    splitter = spec if is_byte_level(spec) else cut_before_spaces(spec)
+    options = dataclasses.replace(options, boundaries=boundaries.shown_by(spec))
+    splitter = spec if is_byte_level(spec) else cut_into_words(spec, options.boundaries)
     words = count_words(splitter, documents_of(texts, files), options, stacklevel=3)
 
     old = _with_added_tokens(spec, spec.model)
@@ -54,7 +56,7 @@ def extend(
     missing = [
         symbol
         for symbol in alphabet.by_frequency(seen)
-        if seen[symbol] >= options.min_frequency and old.pieces.find(symbol) is None
+        if seen[symbol] >= options.min_frequency and not _has_token(old, symbol)
     ][:count]
     start = replace(old, pieces=_appended(old.pieces, missing))
     learned = merges.learn(words, start, count, options, rows=_segmented(words, start, options))
@@ -94,21 +96,22 @@ def decompose(new: Encoder, old: Encoder) -> dict[int, list[int]]:
     return parts
 
 
+def _has_token(model: BPE, symbol: str) -> bool:
+    """Mistral has no piece "\\n", but its byte is one token, which the model has learned."""
+    data = symbol.encode()
+    is_one_byte = model.byte_fallback and len(data) == 1
+    names = (symbol, BYTE_PIECES[data[0]]) if is_one_byte else (symbol,)
+    return any(model.pieces.find(name) is not None for name in names)
+
+
 def _with_added_tokens(spec: Spec, model: BPE) -> BPE:
     """tokenizers numbers an added token after the model's pieces, unless it is one of them."""
-    outside = [token for token in spec.added_tokens if model.pieces.text(token.id) is None]
-    pieces = _appended(
-        model.pieces, [token.content for token in outside], [token.id for token in outside]
-    )
-    return replace(model, pieces=pieces)
+    outside = {t.id: t.content for t in spec.added_tokens if model.pieces.text(t.id) is None}
+    return replace(model, pieces=with_pieces(model.pieces, outside))
 
 
-def _appended(pieces: Pieces, texts: list[str], ids: list[int] | None = None) -> Pieces:
-    old_ids = pieces.ids().tolist()
-    old_texts = pieces.raws()
-    new_ids = range(len(pieces), len(pieces) + len(texts)) if ids is None else ids
-    strings = Strings([*(old_texts[id] or b"" for id in old_ids), *texts])
-    return Pieces(strings, np.array([*old_ids, *new_ids], np.int64))
+def _appended(pieces: Pieces, texts: list[str]) -> Pieces:
+    return with_pieces(pieces, dict(enumerate(texts, len(pieces))))
 
 
 def _segmented(
@@ -162,7 +165,7 @@ def _halves(model: Model, ids: list[int]) -> dict[int, tuple[int, int]]:
 
 def _stand_in(model: Model, piece: str) -> list[int]:
     """What a model gives for a symbol that it lacks: its bytes, the unknown token, or nothing."""
-    if merges.falls_back_to_bytes(model):
+    if falls_back_to_bytes(model):
         ids = [model.pieces.find(BYTE_PIECES[byte]) for byte in piece.encode()]
         if None not in ids:
             return [id for id in ids if id is not None]

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom import _kernel
-from tokenloom.spec import BPE, Model, Unigram, WordPiece
+from tokenloom.spec import BPE, Model, WordPiece
+from tokenloom.training.blueprint import falls_back_to_bytes
 from tokenloom.training.options import Options
 
 
@@ -23,10 +24,6 @@ def affixes(model: Model) -> tuple[str, str]:
     """What the model adds to a piece that continues a word, and to one that ends it."""
     prefix = model.continuing_subword_prefix if isinstance(model, BPE | WordPiece) else ""
     return prefix, model.end_of_word_suffix if isinstance(model, BPE) else ""
-
-
-def falls_back_to_bytes(model: Model) -> bool:
-    return isinstance(model, BPE | Unigram) and model.byte_fallback
 
 
 def learn(
@@ -55,6 +52,7 @@ def learn(
         prefix=prefix,
         suffix=suffix,
         claimable=claimable,
+        boundaries=options.boundaries and options.boundaries.for_kernel(model.pieces.texts()),
         report=lambda done: options.progress("merging", done, count),
     )
     options.progress("merging", len(pieces), len(pieces))

@@ -11,7 +11,7 @@ from tokenloom._kernel import LONGEST_TOKEN, Pieces, Strings, WordCounts
 from tokenloom.errors import InputError
 from tokenloom.spec import BPE, Model, Unigram, WordLevel, WordPiece
 from tokenloom.training import alphabet, merges, unigram
-from tokenloom.training.blueprint import Blueprint, is_byte_level
+from tokenloom.training.blueprint import Blueprint, falls_back_to_bytes, is_byte_level
 from tokenloom.training.options import Options
 
 
@@ -129,7 +129,7 @@ class Job:
         if is_byte_level(pattern):
             return frozenset(alphabet.byte_alphabet())
         required = self.initial_alphabet
-        if merges.falls_back_to_bytes(pattern.model):
+        if falls_back_to_bytes(pattern.model):
             required |= {"▁"}
             if isinstance(pattern.model, Unigram):
                 required |= unigram.BYTE_NAME_CHARACTERS

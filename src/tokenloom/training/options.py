@@ -7,6 +7,7 @@ from tokenloom._kernel import ID_LIMIT
 from tokenloom.arguments import checked_count
 from tokenloom.config import default_threads
 from tokenloom.errors import InputError, InputTypeError
+from tokenloom.training.boundaries import Boundaries
 
 Progress = Callable[[str, int, int | None], object]
 """Called with the name of a stage, the work done in it, and its total if that is known."""
@@ -21,6 +22,7 @@ class Options:
     max_words: int
     threads: int
     progress: Progress
+    boundaries: Boundaries | None = None
 
 
 def checked_options(
