@@ -81,6 +81,23 @@ def test_stages_can_be_replaced_and_edited():
     agreed(own_pair("hub/bert"), edit)
 
 
+def test_a_stage_can_be_edited_through_a_reference_that_was_kept():
+    def edit(tok):
+        backend = tok.backend_tokenizer
+        whole = backend.normalizer
+        seen = [tok.encode(TEXT)]
+        whole.lowercase = False
+        seen.append(tok.encode(TEXT))
+        backend.normalizer = tokenizers.normalizers.Sequence([whole])
+        part = backend.normalizer[0]
+        seen.append(tok.encode(TEXT))
+        part.lowercase = True
+        return [*seen, tok.encode(TEXT)]
+
+    first, second, third, fourth = agreed(own_pair("hub/bert"), edit)
+    assert first == fourth != second == third
+
+
 def test_switching_the_template():
     def switch(tok):
         seen = []

@@ -126,6 +126,20 @@ def test_rarer_options(tensors):
     agreed(pair, lambda tok: [row.ids for row in tok(SENTENCES, **windows)[0].overflowing])
 
 
+@pytest.mark.parametrize("pairs", [None, SENTENCES[::-1]])
+@pytest.mark.parametrize("options", [{}, {"stride": 1, "padding": True}, {"max_length": 3}])
+def test_an_encoding_holds_what_truncation_cut_off(pairs, options):
+    def rows(tok):
+        result = tok(SENTENCES, pairs, **{"truncation": True, "max_length": 9} | options)
+        assert [row.ids for row in result.encodings] == result["input_ids"]
+        return [[(o.ids, o.offsets) for o in row.overflowing] for row in result.encodings]
+
+    if pairs and "max_length" in options:  # The template leaves no room, so there are no windows.
+        assert rows(shared_pair("hub/bert")[0]) == [[]] * len(SENTENCES)
+    else:
+        assert any(agreed(shared_pair("hub/bert"), rows))
+
+
 def test_encodings_are_of_the_texts_as_they_were():
     tok, texts = own_pair("hub/bert")[0], ["hello xyzzy"]
     result = tok(texts)

@@ -9,6 +9,7 @@ from tests.support.adapters import (
     GPT2,
     NER,
     agreed,
+    compat,
     folder_of,
     own_pair,
     plain,
@@ -168,10 +169,21 @@ def test_parsing_a_response():
 
 def test_sentence_transformers():
     model = need("sentence_transformers").SentenceTransformer(folder_of(EMBEDDER), device="cpu")
-    texts = [*TEXTS, "long " * 400]
-    expected = model.encode(texts)
-    tok = own_pair(EMBEDDER)[0]
-    tok.model_max_length = model.max_seq_length
-    model[0].processor = tok
-    assert model.tokenizer is tok
+    assert model.max_seq_length < shared_pair(EMBEDDER)[1].model_max_length
+    texts = [*TEXTS, "long " * 300 + "end " * 100]
+    expected, stock = model.encode(texts), model.tokenizer
+    model[0].processor = compat.adapt(model.tokenizer)
+    assert type(model.tokenizer) is not type(stock)
     assert model.encode(texts).tolist() == expected.tolist()
+
+
+def test_sentence_transformers_own_lowercasing_stays():
+    library = need("sentence_transformers")
+    modules = need("sentence_transformers.base.modules")
+    module = modules.Transformer(folder_of(NER), do_lower_case=True, max_seq_length=8)
+    model = library.SentenceTransformer(modules=[module], device="cpu")
+    expected = model.preprocess(TEXTS)["input_ids"].tolist()
+    cased = shared_pair(NER)[1](TEXTS, truncation=True, max_length=8, padding=True)
+    assert expected != cased.input_ids
+    model[0].processor = compat.adapt(model.tokenizer)
+    assert model.preprocess(TEXTS)["input_ids"].tolist() == expected

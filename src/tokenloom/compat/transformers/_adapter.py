@@ -90,7 +90,7 @@ def blank(stock: type) -> Any:
 
 
 def adapt(stock: Any) -> Any:
-    """A tokenizer of transformers, with the pipeline that transformers built for it."""
+    """A stand-in for a tokenizer of transformers, with the pipeline and settings it has now."""
     if isinstance(stock, Adapter):
         return stock
     class_: type = type(stock)

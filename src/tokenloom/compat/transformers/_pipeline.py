@@ -1,7 +1,8 @@
 """A pipeline that can be edited as transformers expects, over tokenizers that never change."""
 
 import copy
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, cast
 
 import msgspec
 import tokenizers
@@ -20,6 +21,7 @@ from tokenloom.vocabulary import Vocabulary
 
 STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 _STATE_VERSION = 1
+_UNREAD = object()
 _MOST_TOKENIZERS = 4
 """Translation models switch between two templates, and Code Llama between two normalizers."""
 
@@ -28,7 +30,7 @@ class Pipeline:
     """`shell` is a `tokenizers.Tokenizer` with no vocabulary, which never encodes.
 
     It holds the objects that transformers reads and assigns: the stages, truncation and padding.
-    A stage that has been handed out may have been edited, so it is read again before the next use.
+    A stage that has been handed out may be edited at any later time, so each use looks at it.
     """
 
     def __init__(self, spec: Spec, shell: Any, tokenizer: Tokenizer | None = None) -> None:
@@ -37,7 +39,8 @@ class Pipeline:
         """With the added tokens as they are now, but the stages as they were at first."""
         self._first = {name: _json_of(shell, name) for name in STAGES}
         self._edited: dict[str, bytes] = {}
-        self._lent: set[str] = set()
+        self._lent: dict[str, object] = {}
+        """For each stage that was handed out, its `_editable_state` when it was last read."""
         self._current = tokenizer
         self._compiled = {_stages_of(spec): tokenizer} if tokenizer else {}
 
@@ -55,12 +58,12 @@ class Pipeline:
         return Vocabulary(self.spec)
 
     def stage(self, name: str) -> Any:
-        self._lent.add(name)
+        self._lent.setdefault(name, _UNREAD)
         return getattr(self.shell, name)
 
     def set_stage(self, name: str, stage: Any) -> None:
         setattr(self.shell, name, stage)
-        self._lent.add(name)
+        self._lent[name] = _UNREAD
 
     def set_added_tokens(self, tokens: tuple[AddedToken, ...]) -> None:
         self.spec = replace(self.spec, added_tokens=tokens)
@@ -76,13 +79,16 @@ class Pipeline:
         return spec
 
     def _notice_edits(self) -> None:
-        for name in tuple(self._lent):
+        for name, seen in tuple(self._lent.items()):
+            state = _editable_state(getattr(self.shell, name))
+            if state == seen:
+                continue
             json = _json_of(self.shell, name)
             if json != self._edited.get(name, self._first[name]):
                 edited = self._edited | {name: json}
                 self._edited = {key: new for key, new in edited.items() if new != self._first[key]}
                 self._current = None
-            self._lent.discard(name)
+            self._lent[name] = state
 
     def _compile(self, spec: Spec) -> Tokenizer:
         stages = _stages_of(spec)
@@ -138,6 +144,14 @@ def shell_like(original: Any) -> Any:
 def _json_of(shell: Any, name: str) -> bytes:
     stage = getattr(shell, name)
     return b"null" if stage is None else bytes(stage.__getstate__())
+
+
+def _editable_state(stage: Any) -> object:
+    """Changes with any edit. A character map cannot be edited, and takes long to write out."""
+    if isinstance(stage, tokenizers.normalizers.Sequence):
+        return [_editable_state(part) for part in cast(Iterable[Any], stage)]
+    is_fixed = stage is None or isinstance(stage, tokenizers.normalizers.Precompiled)
+    return None if is_fixed else stage.__getstate__()
 
 
 def _stages_of(spec: Spec) -> tuple[object, ...]:

@@ -1,14 +1,15 @@
 """One call's texts and options, and its encodings, which are worked out only if they are read."""
 
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import msgspec
 import tokenizers
 
-from tokenloom.errors import InputTypeError
+from tokenloom.errors import InputError, InputTypeError
 from tokenloom.inputs import Options
 from tokenloom.lazy import cached_property
 from tokenloom.spec import Unigram
@@ -86,7 +87,7 @@ class Encodings(Sequence[Any]):
             return [self[row] for row in range(self._rows)[index]]
         if self._made[index] is None:
             encoding = tokenizers.Encoding()
-            encoding.__setstate__(msgspec.json.encode(self._state(range(self._rows)[index])))
+            encoding.__setstate__(msgspec.json.encode(self._state(self._places[index])))
             self._made[index] = encoding
         return self._made[index]
 
@@ -100,8 +101,21 @@ class Encodings(Sequence[Any]):
 
     @cached_property
     def _columns(self) -> dict[str, Any]:
-        fields = (*_IN_ENCODING, "sequence_ids")
-        return self._request.columns(self._request.options._replace(fields=fields, tensors="list"))
+        """With the rows that truncation cut off, which an encoding holds even if not asked to."""
+        request, fields = self._request, (*_IN_ENCODING, "sequence_ids")
+        options = request.options._replace(fields=fields, tensors="list")
+        if options.truncation and not options.overflow:
+            with suppress(InputError):  # A text that keeps no token has no windows.
+                return request.columns(options._replace(overflow=True))
+        return request.columns(options)
+
+    @cached_property
+    def _places(self) -> Sequence[int]:
+        """Where in the columns each row of the call's result is."""
+        samples = self._columns.get(SAMPLES)
+        if samples is None or self._request.options.overflow:
+            return range(self._rows)
+        return [bisect_left(samples, sample) for sample in range(self._rows)]
 
     def _state(self, row: int) -> dict[str, Any]:
         state = {key: self._columns[field][row] for field, key in _IN_ENCODING.items()}
