@@ -1,5 +1,10 @@
+from random import Random
+
+import pytest
+
 from tests.exactness.quirks import encoded, offsets, real, spelling, tokens
-from tests.support.random_stages import metaspace, stage
+from tests.support.agreement import Pair, engine
+from tests.support.random_stages import metaspace, replace, stage
 from tests.support.random_tokenizers import added_token
 
 PREPEND = stage("Prepend", prepend="▁")
@@ -74,3 +79,20 @@ def test_plain_text_does_not_leak_a_special_piece_as_the_reference_does():
     end = pair.ours.token_to_id("</s>")
     assert end in pair.reference.encode("a</s>", add_special=False, parse_special=False).ids
     assert end not in pair.ours.encode("a</s>", add_special=False, parse_special=False)
+
+
+@pytest.mark.parametrize("window", [None, 1])
+@pytest.mark.parametrize("seed", range(12))
+def test_the_stages_that_with_tokens_adds_for_a_dummy_prefix(seed, window):
+    rng = Random(seed)
+    marking = stage("Sequence", normalizers=[stage("Prepend", prepend="▁"), replace(" ", "▁")])
+    words = stage("Sequence", pretokenizers=[stage("WhitespaceSplit"), metaspace()])
+    parts = [{"normalizer": marking}, {"pre_tokenizer": metaspace()}, {"pre_tokenizer": words}]
+
+    def text(longest):
+        return "".join(rng.choices("aab. ▁\né", k=rng.randint(1, longest)))
+
+    old = spelling("ab.▁\né", **parts[seed % 3]).ours
+    with engine(window=window):
+        new = old.with_tokens([text(3) + "a", "b" + text(3)], special=seed % 2 == 1)
+        Pair(new.with_tokens([" " + text(2) + "é"]).to_json()).check([text(12) for _ in range(200)])

@@ -12,6 +12,7 @@ from tokenloom.formats import huggingface
 from tokenloom.spec import Unigram
 
 UNSPELLABLE = "an error for want of an unknown token"
+_LEAST_SHARE = 0.9
 
 
 @contextmanager
@@ -39,6 +40,11 @@ def outcome(encode, text):
         return encode(text)
     except (UnspellableError, InputError):
         return UNSPELLABLE
+
+
+def check_floor(compared, tried):
+    """A comparison that passes over what the reference cannot do must not pass over much."""
+    assert compared >= max(1, _LEAST_SHARE * tried), f"only {compared} of {tried} were compared"
 
 
 def shrunk(text, fails):
@@ -143,7 +149,13 @@ class Pair:
                 yield f"{ids[:50]}\n  ours:      {text[:200]!a}\n  reference: {plain[:200]!a}"
 
     def check(self, texts, threads=None):
-        """Asserts agreement on each text for which the reference does not panic."""
+        """Asserts agreement, and that it could compare the ids of nearly all of the texts."""
+        compared = self.compare(texts, threads)
+        check_floor(compared, len(texts))
+        return compared
+
+    def compare(self, texts, threads=None):
+        """Asserts agreement wherever the reference does not panic. Counts the texts with ids."""
         answers = [(text, self.expected(text)) for text in texts]
         for text, expected in answers:
             if expected == UNSPELLABLE:
@@ -154,3 +166,4 @@ class Pair:
         texts, expected = [text for text, _ in answers], [expected for _, expected in answers]
         difference = next(self.differences(texts, expected, threads), None)
         assert difference is None, difference
+        return len(texts)

@@ -97,7 +97,7 @@ class BPE(Model):
                 yield from ((id, 1) for id in ids)
             elif model.unk_token is None:
                 notes.add("deleted")
-                yield None, size(char)
+                yield None, 0 if notes.shifting else size(char)
             elif waiting and model.fuse_unk:
                 waiting = [(self.unknown(), waiting[0][1] + size(char))]
             else:

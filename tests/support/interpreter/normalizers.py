@@ -165,6 +165,8 @@ def precompiled(charsmap, chars, notes):
     shifted = aligned(chars, edits)
     if shifted != right:
         notes.add("deleted")
+    if notes.shifting:
+        return shifted
     return [char._replace(opens=other.opens) for char, other in zip(right, shifted, strict=True)]
 
 

@@ -3,7 +3,14 @@ from typing import NamedTuple
 from tests.support.interpreter.models import model_of
 from tests.support.interpreter.normalizers import normalize
 from tests.support.interpreter.pre_tokenizers import is_word, pre_tokenize
-from tests.support.interpreter.text import UndefinedError, chars_of, count_leading, is_space, string
+from tests.support.interpreter.text import (
+    Notes,
+    UndefinedError,
+    chars_of,
+    count_leading,
+    is_space,
+    string,
+)
 
 
 class Encoded(NamedTuple):
@@ -26,13 +33,14 @@ class Interpreter:
         self.raw_tokens = {t.content: t for t in spec.added_tokens if not t.normalized}
         normalized = [token for token in spec.added_tokens if token.normalized]
         self.normalized_tokens = {
-            string(self.normalized(chars_of(token.content), set())): token for token in normalized
+            string(self.normalized(chars_of(token.content), Notes())): token for token in normalized
         }
         if "" in self.normalized_tokens or len(self.normalized_tokens) < len(normalized):
             raise UndefinedError("added tokens normalize to nothing, or to the same text")
 
-    def encode(self, text, add_special=True):
-        notes = set()
+    def encode(self, text, add_special=True, shifting=False):
+        """With `shifting`, offsets shift around a deleted character as the reference's do."""
+        notes = Notes(shifting)
         rows = []
         for word_id, (chars, added) in enumerate(self.words(text, notes)):
             origins = [char.origin for char in chars for _ in char.text.encode()]

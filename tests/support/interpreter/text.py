@@ -20,6 +20,13 @@ class UnspellableError(Exception):
     """The text needs an unknown token, and the model has none."""
 
 
+class Notes(set):
+    """Collects why the reference's offsets are wrong, and says whether to go wrong as it does."""
+
+    def __init__(self, shifting=False):
+        self.shifting = shifting
+
+
 class Char(NamedTuple):
     text: str
     origin: int
