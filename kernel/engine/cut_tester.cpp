@@ -1,6 +1,6 @@
 #include "engine/cut_tester.h"
 
-#include "split/added_tokens.h"
+#include "pre_tokenizers/added_tokens.h"
 
 namespace tokenloom {
 

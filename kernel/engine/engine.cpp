@@ -1,7 +1,7 @@
 #include "engine/engine.h"
 
 #include "base/parallel.h"
-#include "engine/sharing.h"
+#include "engine/scheduler.h"
 
 namespace tokenloom {
 namespace {

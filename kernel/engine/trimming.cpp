@@ -1,7 +1,7 @@
 #include "engine/trimming.h"
 
 #include "base/code_table.h"
-#include "vocabulary/spelling.h"
+#include "vocabulary/folding.h"
 
 namespace tokenloom {
 

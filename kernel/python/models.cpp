@@ -3,11 +3,11 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include "models/avoiding.h"
-#include "models/bpe.h"
-#include "models/unigram.h"
+#include "models/bpe/bpe.h"
+#include "models/suppressing_model.h"
+#include "models/unigram/unigram.h"
 #include "models/word_level.h"
-#include "models/word_piece.h"
+#include "models/wordpiece/wordpiece.h"
 #include "python/bindings.h"
 
 namespace tokenloom::python {

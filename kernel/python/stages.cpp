@@ -6,12 +6,12 @@
 #include <nanobind/stl/vector.h>
 
 #include "engine/pipeline.h"
-#include "normalize/edits.h"
-#include "normalize/normal_form.h"
-#include "normalize/sentencepiece.h"
+#include "normalizers/edits.h"
+#include "normalizers/normal_form.h"
+#include "normalizers/sentencepiece.h"
+#include "pre_tokenizers/added_tokens.h"
+#include "pre_tokenizers/splitters.h"
 #include "python/documents.h"
-#include "split/added_tokens.h"
-#include "split/splitters.h"
 
 namespace tokenloom::python {
 namespace {

@@ -4,11 +4,11 @@
 
 #include "base/utf8.h"
 #include "python/bindings.h"
+#include "vocabulary/folding.h"
 #include "vocabulary/json_table.h"
 #include "vocabulary/limits.h"
 #include "vocabulary/merges.h"
 #include "vocabulary/pieces.h"
-#include "vocabulary/spelling.h"
 
 namespace tokenloom::python {
 namespace {

@@ -6,8 +6,8 @@
 
 #include "base/byte_set.h"
 #include "base/code_table.h"
-#include "models/merging.h"
-#include "split/grammar.h"
+#include "simd/grammar.h"
+#include "simd/merge_state.h"
 
 namespace tokenloom {
 

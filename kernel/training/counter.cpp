@@ -3,8 +3,8 @@
 #include <thread>
 
 #include "base/parallel.h"
-#include "engine/sharing.h"
-#include "vocabulary/spelling.h"
+#include "engine/scheduler.h"
+#include "vocabulary/folding.h"
 
 namespace tokenloom::training {
 namespace {

@@ -5,8 +5,8 @@
 #include <map>
 #include <random>
 
+#include "pre_tokenizers/splitters.h"
 #include "simd/tier.h"
-#include "split/splitters.h"
 #include "text/document.h"
 
 using namespace tokenloom;

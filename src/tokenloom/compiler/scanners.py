@@ -18,7 +18,7 @@ from tokenloom.compiler.nodes import Chars, Node, Repeat, concat, either
 from tokenloom.compiler.pattern import parse
 from tokenloom.spec import Pattern
 
-# The bits of kernel/split/grammar.h.
+# The bits of kernel/simd/grammar.h.
 LETTER, NUMBER, SPACE, NEWLINE, UPPER, LOWER, HARD = (1 << bit for bit in range(7))
 DROPPED, ALONE, OPENS_WORD, OTHER_RUN = (1 << bit for bit in range(4))
 

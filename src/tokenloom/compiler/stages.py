@@ -24,7 +24,7 @@ def added_token_stages(tokens: Sequence[AddedToken], contents: Sequence[str]) ->
     found = [(token, content) for token, content in zip(tokens, contents, strict=True) if content]
     if not found:
         return []
-    # The flags of kernel/split/added_tokens.h.
+    # The flags of kernel/pre_tokenizers/added_tokens.h.
     flags = [t.special | t.single_word << 1 | t.lstrip << 2 | t.rstrip << 3 for t, _ in found]
     word = code_table([(1, unicode.word())]) if any(t.single_word for t in tokens) else None
     ids = [token.id for token, _ in found]

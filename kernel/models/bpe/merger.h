@@ -1,0 +1,57 @@
+#pragma once
+
+#include "models/bpe/initial_pair_ranks.h"
+
+namespace tokenloom {
+
+// Merges many words, each by the loop that suits its length. Its tokens hold symbols, not ids.
+class BpeMerger {
+public:
+    // `head_start` may be null.
+    BpeMerger(const BpeAlphabet& alphabet, const MergeTable& table, const HeadStart* head_start)
+        : alphabet_(alphabet), table_(table), head_start_(head_start) {}
+
+    // The tokens of `word` will be those of `index` in `out`, at the latest after `finish`.
+    void add(const Word& word, u32 index, double dropout, Encoded& out);
+    void finish(Encoded& out);
+
+    // If set, gets the last merge of each word, by its index. It needs a table with outcomes.
+    u32* last_merges = nullptr;
+
+private:
+    static constexpr u32 kFirstWindow = 256;
+
+    template <class Short>
+    struct Group {
+        static constexpr u32 kSize = 4096 / Short::kCapacity;
+
+        struct Label {
+            u32 index;
+            u32 begins[Short::kCapacity + 2];  // By position, like the symbols.
+        };
+
+        Buffer<Short> words;
+        Buffer<Label> labels;
+    };
+
+    bool enlist_ranked(std::string_view text, u32 index);
+    template <class Short>
+    void enlist_spelled(Group<Short>& group, u32 index);
+    template <class Short>
+    void merge(Group<Short>& group, Encoded& out);
+    void merge_part(u32 first, u32 end, Dropout dropout, Buffer<Token>& tokens);
+    bool merge_in_windows(u32 window, Dropout dropout, Buffer<Token>& tokens);
+    void merge_alone(u32 index, Dropout dropout, Encoded& out);
+
+    const BpeAlphabet& alphabet_;
+    const MergeTable& table_;
+    const HeadStart* head_start_;
+    Group<NarrowWord> narrow_;
+    Group<WideWord> wide_;
+    MergeScratch scratch_;
+    LongWord long_;
+    Buffer<u32> symbols_;
+    Buffer<u32> begins_;
+};
+
+}  // namespace tokenloom

@@ -1,0 +1,63 @@
+#include "models/unigram/lattice.h"
+
+#include <numeric>
+
+namespace tokenloom {
+
+void Unigram::Lattice::reset(std::span<const Word> words) {
+    spelled_.reset(words, model_.trie_);
+    const size_t count = spelled_.labels.size();
+    u32* const longest = longest_.reset(count);
+    Best* const best = best_.reset(count);
+    const u32 stranger = stranger_;
+    in_steps(count, [&](size_t begin, size_t end) {
+        u32* const starts = starts_.reset(end - begin);
+        std::iota(starts, starts + (end - begin), u32(begin));
+        model_.trie_.find_longest(model_.trie_.root(), {starts, end - begin},
+                                  spelled_.labels.data(), longest);
+        std::transform(longest + begin, longest + end, longest + begin,
+                       [=](u32 id) { return std::min(id, stranger); });
+        std::fill(best + begin, best + end, Best{-HUGE_VAL, stranger, 1});
+    });
+}
+
+void Unigram::Lattice::trace_back(size_t word, std::string_view text, Buffer<Token>& tokens) const {
+    const u32* const positions = spelled_.positions.data();
+    const Best* const best = best_.data();
+    const u32 begin = begin_of(word);
+    Token* const first = tokens.room(text.size());
+    Token* token = first;
+    Pacer pacer;
+    for (u32 at = end_of(word); at > begin; pacer.step()) {
+        const u32 stop = positions[at];
+        const u32 id = best[at].id;
+        at -= best[at].chars;
+        if (is_unknown(id)) [[unlikely]] {
+            for (; at > begin && is_unknown(best[at].id); pacer.step()) {
+                at -= best[at].chars;
+            }
+            token = add_unknown(text, positions[at], stop, token);
+        } else {
+            *token++ = {id, positions[at], stop};
+        }
+    }
+    for (Token *left = first, *right = token; right - left > 1; pacer.step()) {
+        std::swap(*left++, *--right);
+    }
+    tokens.end_at(token);
+}
+
+// Backwards, like its caller. Each fallback byte covers the whole run.
+Token* Unigram::Lattice::add_unknown(std::string_view text, u32 begin, u32 end,
+                                     Token* token) const {
+    const std::string_view run = text.substr(begin, end - begin);
+    const u32 id = model_.pieces_->find(run);
+    if (model_.can_produce(id) || !model_.fallback_.covers(run)) {
+        *token++ = {model_.can_produce(id) ? id : model_.unknown_, begin, end};
+        return token;
+    }
+    return std::transform(run.rbegin(), run.rend(), token,
+                          [&](char byte) { return Token{model_.fallback_[u8(byte)], begin, end}; });
+}
+
+}  // namespace tokenloom
