@@ -61,7 +61,7 @@ def short_strings(model, sample, ours):
 
 
 def documents(model, sample, ours):
-    from tokenloom.formats.encodings import known_encodings
+    from tokenloom.formats.tiktoken.registry import known_encodings
 
     os.environ["TIKTOKEN_CACHE_DIR"] = str(work_folder())
     key = hashlib.sha1(known_encodings()[model].address.encode()).hexdigest()

@@ -6,11 +6,11 @@ import sys
 
 import pytest
 
-from tests.formats.samples import small_json, write_folder
 from tests.support.random_stages import precompiled, replace, split, stage
 from tests.support.random_tokenizers import added_token
+from tests.support.samples import small_json, write_folder
 from tokenloom import Tokenizer, TokenloomError
-from tokenloom.formats.loading import load_spec
+from tokenloom.loading.sources import load_spec
 from tokenloom.spec import SentencePieceNormalizer, Spec
 
 TOO_MANY = 2**21

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 from unittest import mock
 
-from tokenloom.formats.encodings import known_encodings
+from tokenloom.formats.tiktoken.registry import known_encodings
 
 
 def sentencepiece_encoder(path):

@@ -12,7 +12,7 @@ from pathlib import Path
 from sentencepiece import sentencepiece_model_pb2
 
 import tokenloom
-from tests.formats.samples import small_json
+from tests.support.samples import small_json
 from tools.format_references import write_gguf
 
 SIZES = (30_000, 300_000)

@@ -19,7 +19,7 @@ RECORD = Path(__file__).resolve().parents[1] / "tests/public_surface.txt"
 RESULTS = (
     "tokenloom.corpus.packed.Packed",
     "tokenloom.corpus.shards.manifest.Manifest",
-    "tokenloom.stream.Stream",
+    "tokenloom.decoding.stream.Stream",
     "tokenloom.tokens.Tokens",
 )
 """Classes that users are given, but cannot import. Only their members are public."""

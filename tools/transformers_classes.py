@@ -17,7 +17,7 @@ from typing import Any
 import transformers
 from transformers.models.auto import tokenization_auto as auto
 
-TABLE = Path(__file__).parents[1] / "src/tokenloom/formats/transformers_classes.json"
+TABLE = Path(__file__).parents[1] / "src/tokenloom/loading/transformers_classes.json"
 PIPELINE_SETTINGS = (
     "add_prefix_space",
     "do_lower_case",

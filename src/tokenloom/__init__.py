@@ -34,14 +34,14 @@ _HOMES = {
     "Tokenizer": "tokenizer",
     "TokenloomError": "errors",
     "configure": "config",
-    "from_vocab": "loading",
-    "load": "loading",
+    "from_vocab": "loading.api",
+    "load": "loading.api",
     "open_packed": "corpus.packed",
     "pack": "corpus.packing",
-    "train": "trainer",
+    "train": "training.api",
 }
 # What a tokenizer imports late in order to encode, decode or be pickled.
-_JOBS = ("chat", "chunking", "decoding", "formats.pickled", "inputs", "stream", "tokens")
+_JOBS = ("chat", "chunking", "decoding.stream", "model_inputs", "spec.serialization", "tokens")
 
 if TYPE_CHECKING:
     from tokenloom.batch import Batch
@@ -51,10 +51,10 @@ if TYPE_CHECKING:
     from tokenloom.corpus.packed import open_packed
     from tokenloom.corpus.packing import pack
     from tokenloom.errors import TokenloomError
-    from tokenloom.loading import from_vocab, load
+    from tokenloom.loading.api import from_vocab, load
     from tokenloom.tokenizer import Tokenizer
     from tokenloom.tokens import Token
-    from tokenloom.trainer import train
+    from tokenloom.training.api import train
 else:
 
     def __getattr__(name: str) -> object:

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Breaks
-from tokenloom.arguments import check_choice, check_text, checked_count
-from tokenloom.encoder import Encoder, batch_of
+from tokenloom._util.arguments import check_choice, check_text, checked_count
+from tokenloom.encoding.encoder import Encoder, batch_of
 from tokenloom.errors import InputError
 
 _WORD_START = re.compile(r"(?<=\S) |(?<=\n)")

@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from tokenloom import _kernel
-from tokenloom.arguments import checked_count
+from tokenloom._util.arguments import checked_count
 from tokenloom.errors import InputError
 
 DEFAULT_CACHE_BYTES = 64 << 20

@@ -11,23 +11,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Detail, with_shortcuts
-from tokenloom.arguments import check_text, checked_flag, checked_integer
+from tokenloom._util.arguments import check_text, checked_flag, checked_integer
+from tokenloom._util.lazy import cached_property
 from tokenloom.batch import Batch
-from tokenloom.columns import Texts, documents_of
 from tokenloom.compiler.plan import template_ids
-from tokenloom.encoder import Encoder, ParseSpecial, batch_of, thread_count
+from tokenloom.encoding.columns import Texts, documents_of
+from tokenloom.encoding.encoder import Encoder, ParseSpecial, batch_of, thread_count
 from tokenloom.errors import InputError, InputTypeError
-from tokenloom.lazy import cached_property
 from tokenloom.spec import Spec
-from tokenloom.vocabulary import named_tokens
+from tokenloom.spec.vocabulary import named_tokens
 
 if TYPE_CHECKING:
     from tokenloom.chat import Chat, Chats
     from tokenloom.chunking import Chunk
     from tokenloom.decoding import Detokenizer
+    from tokenloom.decoding.stream import Stream
     from tokenloom.documents.sources import Inputs
-    from tokenloom.inputs import Arranger
-    from tokenloom.stream import Stream
+    from tokenloom.model_inputs import Arranger
     from tokenloom.tokens import Tokens
 
 Side = Literal["left", "right"]
@@ -154,7 +154,7 @@ class Tokenizer:
         `return_overflowing_tokens`, what is cut off goes into further rows that overlap by
         `stride` tokens. The sides and `pad_id` are the tokenizer's own unless given.
         """
-        from tokenloom.inputs import Options
+        from tokenloom.model_inputs import Options
 
         settings = self._spec.settings
         if truncation is None:
@@ -250,7 +250,7 @@ class Tokenizer:
         skip_invalid: bool = False,
     ) -> Stream:
         """Decodes ids as a model gives them. `prompt_ids` make the first space come out right."""
-        from tokenloom.stream import Stream
+        from tokenloom.decoding.stream import Stream
 
         skip_special, skip_invalid = _checked_skips(skip_special, skip_invalid)
         return Stream(
@@ -417,20 +417,20 @@ class Tokenizer:
         Where the format would change some ids, it refuses and says why, unless `allow_inexact`.
         A tokenizer that is at `path` is replaced, and any other file only with `overwrite`.
         """
-        from tokenloom.formats.saving import save
+        from tokenloom.saving.targets import save
 
         overwrite = checked_flag(overwrite, "overwrite")
         save(self._spec, path, format=format, allow_inexact=allow_inexact, overwrite=overwrite)
 
     def __getstate__(self) -> bytes:
-        from tokenloom.formats import pickled
+        from tokenloom.spec import serialization
 
-        return pickled.dumps(self._spec)
+        return serialization.dumps(self._spec)
 
     def __setstate__(self, state: bytes) -> None:
-        from tokenloom.formats import pickled
+        from tokenloom.spec import serialization
 
-        Tokenizer.__init__(self, pickled.loads(state))
+        Tokenizer.__init__(self, serialization.loads(state))
 
     def __copy__(self) -> Tokenizer:
         return self
@@ -454,7 +454,7 @@ class Tokenizer:
 
     @cached_property
     def _arranger(self) -> Arranger:
-        from tokenloom.inputs import Arranger
+        from tokenloom.model_inputs import Arranger
 
         return Arranger(self._encoder)
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tokenloom import display
+from tokenloom._util import display
 from tokenloom.batch import Batch
-from tokenloom.encoder import Encoder, ParseSpecial, batch_of
+from tokenloom.encoding.encoder import Encoder, ParseSpecial, batch_of
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import WordLevel, WordPiece
-from tokenloom.vocabulary import Vocabulary
+from tokenloom.spec.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from rich.text import Text

@@ -15,10 +15,10 @@ from tests.support.random_stages import byte_level, metaspace, replace, stage
 from tests.support.random_tokenizers import added_token
 from tests.support.reference import Reference
 from tokenloom.decoding import Detokenizer
+from tokenloom.decoding.stream import Stream
 from tokenloom.decoding.table import layout_of
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import AddedToken, SentencePieceDecoder
-from tokenloom.stream import Stream
 
 FUSE, FALLBACK = stage("Fuse"), stage("ByteFallback")
 STRIP = stage("Strip", content=" ", start=1, stop=0)

@@ -4,10 +4,10 @@ import random
 import pytest
 
 import tokenloom
-from tests.formats.samples import assert_same_ids, plain, texts
 from tests.support.data import data_path, need, sample
+from tests.support.samples import assert_same_ids, plain, texts
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.formats.loading import load_spec
+from tokenloom.loading.sources import load_spec
 
 USER_DEFINED = ["<x>", "ing", "▁the", "▁▁", "\n", "ﬁ", "e t"]
 OPTIONS = [

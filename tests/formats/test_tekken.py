@@ -4,8 +4,8 @@ import json
 import pytest
 
 import tokenloom
-from tests.formats.samples import assert_same_ids, plain
 from tests.support.data import data_path, need
+from tests.support.samples import assert_same_ids, plain
 from tokenloom.errors import FormatError
 from tokenloom.formats import tekken
 

@@ -6,8 +6,8 @@ from functools import cache
 from itertools import pairwise
 
 from tests.support.data import need
-from tokenloom.compiler.dfa import compile_dfa
-from tokenloom.compiler.pattern import parse
+from tokenloom.regex.dfa import compile_dfa
+from tokenloom.regex.parser import parse
 from tokenloom.spec import Pattern
 
 _SUFFIX = r"(?i:'s|'t|'re|'ve|'m|'ll|'d)"

@@ -4,7 +4,7 @@ import hashlib
 import shutil
 
 from tests.support.data import data_path
-from tokenloom.formats.encodings import known_encodings
+from tokenloom.formats.tiktoken.registry import known_encodings
 from tools.get_data import RANKS
 
 

@@ -3,8 +3,9 @@
 import random
 
 from tests.support.patterns import FRAGMENTS
-from tokenloom.compiler import scanners, unicode
-from tokenloom.compiler.charset import CharSet
+from tokenloom.compiler import scanners
+from tokenloom.regex import unicode
+from tokenloom.regex.charset import CharSet
 from tokenloom.spec import Pattern
 
 _MORE = ("'d", "'m", "'ll", "word", "WORD", "é", "Я", "▁", "//", "\u2003", "\U0001d400", "”")

@@ -7,7 +7,7 @@ import tokenloom
 from tests.support.data import data_path, need
 from tests.training.support import mixed
 from tokenloom.errors import InputError
-from tokenloom.formats.kinds import blank_spec
+from tokenloom.spec.kinds import blank_spec
 from tokenloom.training.counting import count_words
 from tokenloom.training.merges import listed
 from tokenloom.training.options import MAX_WORDS, checked_options

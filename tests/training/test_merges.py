@@ -9,8 +9,8 @@ import tokenloom
 from tests.support.data import CORPORA, sample
 from tests.training.support import BYTE_PIECES, assert_same_bpe, byte_alphabet, mixed
 from tokenloom._kernel import Pieces, Strings, WordCounts
-from tokenloom.formats.kinds import blank_spec
 from tokenloom.spec import Spec, WhitespaceSplit
+from tokenloom.spec.kinds import blank_spec
 from tokenloom.training import merges
 from tokenloom.training.options import checked_options
 

@@ -17,7 +17,7 @@ import atheris
 
 SLOW_SECONDS = 10
 # Coverage of these guides the search. The kernel reports its own.
-PARSERS = ("formats", "compiler", "corpus", "documents", "decoding")
+PARSERS = ("spec", "formats", "loading", "regex", "compiler", "corpus", "documents", "decoding")
 
 with atheris.instrument_imports(include=["tokenloom"]):
     for part in PARSERS:

@@ -10,11 +10,11 @@ from pathlib import Path
 from random import Random
 
 import tokenloom
-from tests.formats.samples import rank_file, small_json
 from tests.support.data import need
 from tests.support.patterns import PATTERNS, random_pattern
 from tests.support.random_stages import precompiled
 from tests.support.random_tokenizers import random_tokenizer
+from tests.support.samples import rank_file, small_json
 from tools.format_references import write_gguf
 
 TEXT = "The café's ＡB ﬁne,  12345 中文 😀\n\n<s>ab a\u0301 [MASK]\tabab </s> "

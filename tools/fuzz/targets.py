@@ -11,11 +11,11 @@ from typing import NamedTuple
 from unittest import mock
 
 import tokenloom
-from tests.formats.samples import small_json, write_folder
+from tests.support.samples import small_json, write_folder
 from tokenloom import Tokenizer, TokenloomError
 from tokenloom.corpus import id_lines, packed
 from tokenloom.documents import containers, documents, sources, streams
-from tokenloom.formats import pickled
+from tokenloom.spec import serialization
 from tools.fuzz import kernel, samples
 from tools.fuzz.samples import TEXT, scratch
 
@@ -92,7 +92,7 @@ def _in_folder(number, name, data):
 def _pickle(body):
     """The checksum would refuse every change, so it is made to fit."""
     tokenizer = Tokenizer.__new__(Tokenizer)
-    header = b"tokenloom" + struct.pack("<HI", pickled.VERSION, zlib.crc32(body))
+    header = b"tokenloom" + struct.pack("<HI", serialization.VERSION, zlib.crc32(body))
     tokenizer.__setstate__(header + body)
     _use(tokenizer)
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Call
-from tokenloom.encoder import Encoder
+from tokenloom.encoding.encoder import Encoder
 
 _SYMBOL = re.compile(r"[^\w\s▁]")
 _NOT_NAME = re.compile(r"[\W_]+")

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from tokenloom.arguments import check_text, checked_flag
+from tokenloom._util.arguments import check_text, checked_flag
 from tokenloom.chat.answers import find_answers
 from tokenloom.chat.controls import Controls
 from tokenloom.chat.disguise import Disguise
 from tokenloom.chat.result import Chat
 from tokenloom.chat.template import Rendering, Template, compile_template
-from tokenloom.encoder import Encoder
+from tokenloom.encoding.encoder import Encoder
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import Spec
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tokenloom import display
+from tokenloom._util import display
 from tokenloom.errors import FormatError, InputError, UnsupportedError
 
 if TYPE_CHECKING:

@@ -39,7 +39,7 @@ MaxWords = Annotated[
 
 def check_writable(path: Path, overwrite: bool) -> None:
     """A path that cannot be written should be found out before the training, not after."""
-    from tokenloom.formats.saving import check_target
+    from tokenloom.saving.targets import check_target
 
     existing = next(place for place in (path, *path.absolute().parents) if place.exists())
     if not existing.is_dir() and (existing != path or path.suffix not in (".json", ".tiktoken")):

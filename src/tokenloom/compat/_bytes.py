@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Any
 
-from tokenloom.arguments import checked_count
+from tokenloom._util.arguments import checked_count
 from tokenloom.errors import InputError
-from tokenloom.formats.presets import bytes_spec
+from tokenloom.spec.presets import bytes_spec
 from tokenloom.tokenizer import Tokenizer
 
 _ADVICE = (

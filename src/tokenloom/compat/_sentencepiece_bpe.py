@@ -8,13 +8,14 @@ import msgspec
 import numpy as np
 from msgspec.structs import replace
 
-from tokenloom.arguments import checked_count
+from tokenloom._util.arguments import checked_count
+from tokenloom._util.file_checks import decode_json, located
 from tokenloom.errors import FormatError, InputError, InputTypeError, needing
-from tokenloom.formats import plain
-from tokenloom.formats.checks import decode_json, located
+from tokenloom.formats import vocab_files
 from tokenloom.spec import BPE, BertNormalizer, Metaspace, Spec
+from tokenloom.spec.editing import with_roles
 from tokenloom.tokenizer import Tokenizer
-from tokenloom.trainer import train
+from tokenloom.training.api import train
 
 with needing("torch"):
     import torch
@@ -42,7 +43,7 @@ class SentencePieceBPETokenizer:
     def __init__(
         self,
         vocab: Mapping[str, int] | None = None,
-        merges: plain.Merges | None = None,
+        merges: vocab_files.Merges | None = None,
         dropout: float | None = None,
         max_length: int | None = 64,
     ) -> None:
@@ -141,17 +142,17 @@ class SentencePieceBPETokenizer:
         """The normalized text of a list, array or tensor of ids, without the special tokens."""
         return self.tokenizer.decode(ids, skip_special=True)
 
-    def _model(self, vocab: Mapping[str, int], merges: plain.Merges) -> BPE:
+    def _model(self, vocab: Mapping[str, int], merges: vocab_files.Merges) -> BPE:
         if not isinstance(vocab, Mapping):
             raise InputTypeError(f"vocab must be a dict, not {type(vocab).__name__}")
         whole = dict(vocab)
         for token in (self.pad_token, self.unk_token):
             whole.setdefault(token, max(whole.values(), default=-1) + 1)
-        model = plain.from_vocab(whole, merges, kind="sentencepiece-bpe").model
+        model = vocab_files.from_vocab(whole, merges, kind="sentencepiece-bpe").model
         assert isinstance(model, BPE)
         return BPE(model.pieces, model.merges)
 
     def _with_special_tokens(self, spec: Spec) -> Tokenizer:
         roles = {"pad": self.pad_token, "unk": self.unk_token}
         spec = replace(spec, model=replace(spec.model, unk_token=self.unk_token))
-        return Tokenizer(plain.with_roles(spec, roles.values(), **roles))
+        return Tokenizer(with_roles(spec, roles.values(), **roles))

@@ -6,12 +6,12 @@ from math import prod
 from typing import cast
 
 from tokenloom import spec
-from tokenloom.compiler.charset import CharSet
 from tokenloom.compiler.dummy_prefix import as_drop_prefix
-from tokenloom.compiler.nfa import sets_of
-from tokenloom.compiler.nodes import matches_empty
-from tokenloom.compiler.pattern import parse
 from tokenloom.errors import UnsupportedError
+from tokenloom.regex.charset import CharSet
+from tokenloom.regex.nfa import sets_of
+from tokenloom.regex.parser import parse
+from tokenloom.regex.syntax import matches_empty
 
 MOST_STAGES = 256
 MOST_GROWTH = 100_000

@@ -4,7 +4,7 @@ import numpy as np
 
 from tokenloom import spec
 from tokenloom._kernel import Model, Pieces, pieces_without
-from tokenloom.compiler.spelling import Spelling
+from tokenloom.compiler.folding import Spelling
 
 _LONGEST_WORD = 2**31
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from tokenloom import spec
 from tokenloom._kernel import ID_LIMIT, Engine, Model, Pipeline, Stage, When
+from tokenloom.compiler.folding import Spelling, respell
 from tokenloom.compiler.limits import check_limits
 from tokenloom.compiler.models import compile_model, hiding
-from tokenloom.compiler.spelling import Spelling, respell
 from tokenloom.compiler.stages import added_token_stages, normalized_by, stages_for
 from tokenloom.compiler.steps import Prefix, normalizing_steps, splitting_steps
 from tokenloom.errors import UnsupportedError

@@ -4,8 +4,8 @@ import numpy as np
 
 from tokenloom import spec
 from tokenloom._kernel import Action, Rule, Stage
-from tokenloom.compiler import unicode
-from tokenloom.compiler.charset import CharSet, code_table
+from tokenloom.regex import unicode
+from tokenloom.regex.charset import CharSet, code_table
 
 CharacterNormalizer = (
     spec.BaseCharacter

@@ -10,12 +10,12 @@ from functools import cache, reduce
 from typing import NamedTuple
 
 from tokenloom._kernel import Grammar
-from tokenloom.compiler import unicode
-from tokenloom.compiler.charset import CharSet, CodeTable, code_table
-from tokenloom.compiler.dfa import Dfa, compile_dfa
-from tokenloom.compiler.fusion import fuse_isolated
-from tokenloom.compiler.nodes import Chars, Node, Repeat, concat, either
-from tokenloom.compiler.pattern import parse
+from tokenloom.regex import unicode
+from tokenloom.regex.charset import CharSet, CodeTable, code_table
+from tokenloom.regex.dfa import Dfa, compile_dfa
+from tokenloom.regex.fusion import fuse_isolated
+from tokenloom.regex.parser import parse
+from tokenloom.regex.syntax import Chars, Node, Repeat, concat, either
 from tokenloom.spec import Pattern
 
 # The bits of kernel/simd/grammar.h.

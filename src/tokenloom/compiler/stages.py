@@ -6,16 +6,17 @@ from typing import cast
 
 from tokenloom import spec
 from tokenloom._kernel import Automaton, Behavior, Pipeline, Stage, Strings
-from tokenloom.compiler import rules, unicode
-from tokenloom.compiler.charset import code_table
-from tokenloom.compiler.dfa import Dfa, compile_dfa
+from tokenloom.compiler import rules
 from tokenloom.compiler.dummy_prefix import DropPrefix
 from tokenloom.compiler.limits import replacements_of
-from tokenloom.compiler.nodes import Chars
-from tokenloom.compiler.pattern import parse
 from tokenloom.compiler.scanners import Scanned, find_scanner, word_scanner
 from tokenloom.compiler.steps import Prefix, SplitAtChars, Step, Words, normalizing_steps
 from tokenloom.errors import UnsupportedError
+from tokenloom.regex import unicode
+from tokenloom.regex.charset import code_table
+from tokenloom.regex.dfa import Dfa, compile_dfa
+from tokenloom.regex.parser import parse
+from tokenloom.regex.syntax import Chars
 from tokenloom.spec import AddedToken, Pattern
 
 

@@ -12,7 +12,7 @@ from typing import Any, get_args, overload
 
 import numpy as np
 
-from tokenloom.arguments import check_choice
+from tokenloom._util.arguments import check_choice
 from tokenloom.corpus.shards.folder import WORK, stray_files
 from tokenloom.corpus.shards.layouts import layout_of, open_shard
 from tokenloom.corpus.shards.manifest import MANIFEST, Manifest, Split, find_damage, read_record

@@ -9,7 +9,7 @@ from concurrent.futures import Executor
 from contextlib import contextmanager
 from pathlib import Path
 
-from tokenloom.arguments import check_choice, checked_count, checked_flag
+from tokenloom._util.arguments import check_choice, checked_count, checked_flag
 from tokenloom.compiler.plan import template_ids
 from tokenloom.config import default_threads
 from tokenloom.corpus.shards import llmc

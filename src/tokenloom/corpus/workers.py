@@ -13,11 +13,11 @@ from typing import Any, Generic, TypeVar
 
 import xxhash
 
+from tokenloom._util.lazy import cached_property
 from tokenloom.config import default_threads
 from tokenloom.corpus.pieces import Piece
 from tokenloom.documents import streams
 from tokenloom.errors import AccessError, TokenloomError
-from tokenloom.lazy import cached_property
 from tokenloom.tokenizer import Tokenizer
 
 Label = TypeVar("Label")

@@ -7,15 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Pieces, Strings, TokenTable
-from tokenloom.compiler.spelling import MARK
+from tokenloom.compiler.folding import MARK
 from tokenloom.compiler.stages import normalize
 from tokenloom.decoding.chain import ChainReader
 from tokenloom.decoding.ids import BLOCK, as_array, as_id, in_blocks, narrowed, no_token
 from tokenloom.decoding.stages import LiteralText
 from tokenloom.decoding.table import TableReader, layout_of
 from tokenloom.errors import InputError, InputTypeError
-from tokenloom.formats.tokens import with_pieces
 from tokenloom.spec import BPE, SentencePieceDecoder, Spec
+from tokenloom.spec.token_ids import with_pieces
 
 
 class Detokenizer:

@@ -19,8 +19,8 @@ def replacement(pattern: Pattern, content: str) -> Edit:
 
 class _Matcher:
     def __init__(self, pattern: Pattern) -> None:
-        from tokenloom.compiler.dfa import compile_dfa
-        from tokenloom.compiler.pattern import parse
+        from tokenloom.regex.dfa import compile_dfa
+        from tokenloom.regex.parser import parse
 
         dfa = compile_dfa(parse(pattern))
         self._codes: list[int] = dfa.classes.starts.tolist()

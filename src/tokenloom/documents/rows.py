@@ -8,7 +8,7 @@ from typing import Literal, get_args
 
 from msgspec import Struct
 
-from tokenloom.arguments import check_choice
+from tokenloom._util.arguments import check_choice
 from tokenloom.documents import streams
 from tokenloom.errors import FormatError, InputError
 

@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Pieces, Strings
+from tokenloom._util.file_checks import check_count, located
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.formats.checks import check_count, checked_text, located
-from tokenloom.formats.ranked import merges_by_score
 from tokenloom.spec import (
     BPE,
     AddedToken,
@@ -26,6 +25,8 @@ from tokenloom.spec import (
     Spec,
     Unigram,
 )
+from tokenloom.spec.ranked import merges_by_score
+from tokenloom.spec.vocabulary import checked_text
 
 
 class PieceType(IntEnum):

@@ -5,17 +5,12 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from tokenloom._kernel import Pieces, Strings
+from tokenloom._util.file_checks import MOST_IMPLIED_TOKENS, check_count, decode_json, located
 from tokenloom.errors import FormatError
-from tokenloom.formats.checks import (
-    MOST_IMPLIED_TOKENS,
-    check_count,
-    checked_id,
-    decode_json,
-    located,
-)
-from tokenloom.formats.encodings import Encoding
-from tokenloom.formats.tiktoken import check_distinct, from_ranks
+from tokenloom.formats.tiktoken.rank_files import check_distinct, from_ranks
+from tokenloom.formats.tiktoken.registry import Encoding
 from tokenloom.spec import Spec
+from tokenloom.spec.vocabulary import checked_id
 
 # Files up to version 7 may leave these unsaid.
 _IMPLIED_SPECIAL_TOKENS = (

@@ -7,9 +7,9 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from tokenloom.errors import InputError
-from tokenloom.formats.tokens import unknown_id
 from tokenloom.spec import BPE, AddedToken, ByteLevel, Model, Slot, Spec, Unigram
-from tokenloom.vocabulary import Vocabulary, named_tokens
+from tokenloom.spec.token_ids import unknown_id
+from tokenloom.spec.vocabulary import Vocabulary, named_tokens
 
 BYTE_PIECES = tuple(f"<0x{byte:02X}>" for byte in range(256))
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom.compiler import unicode
-from tokenloom.compiler.charset import CharSet, CodeTable, range_starts
-from tokenloom.compiler.spelling import MARK
+from tokenloom.compiler.folding import MARK
+from tokenloom.regex import unicode
+from tokenloom.regex.charset import CharSet, CodeTable, range_starts
 from tokenloom.spec import BPE, Pattern, Spec, Split, Unigram
 from tokenloom.training.blueprint import BYTE_PIECES, is_byte_level
 

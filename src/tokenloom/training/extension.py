@@ -14,15 +14,15 @@ from numpy.typing import NDArray
 
 from tokenloom._kernel import ID_LIMIT, Pieces, WordCounts
 from tokenloom.documents.sources import Inputs
-from tokenloom.encoder import Encoder, batch_of
+from tokenloom.encoding.encoder import Encoder, batch_of
 from tokenloom.errors import InputError, UnsupportedError
-from tokenloom.formats.tokens import unknown_id, with_pieces
 from tokenloom.spec import BPE, Model, Spec
+from tokenloom.spec.token_ids import unknown_id, with_pieces
+from tokenloom.spec.vocabulary import Vocabulary
 from tokenloom.training import alphabet, boundaries, merges
 from tokenloom.training.blueprint import BYTE_PIECES, falls_back_to_bytes, is_byte_level
 from tokenloom.training.counting import count_words, cut_into_words, documents_of
 from tokenloom.training.options import Options, Progress, checked_options, checked_size
-from tokenloom.vocabulary import Vocabulary
 
 _WORDS_A_BATCH = 100_000
 

@@ -14,7 +14,6 @@ from tokenloom.compiler.dummy_prefix import DropPrefix, as_drop_prefix
 from tokenloom.compiler.limits import check_limits
 from tokenloom.compiler.stages import normalize
 from tokenloom.compiler.steps import SPACE
-from tokenloom.formats import editing
 from tokenloom.spec import (
     Metaspace,
     Normalizer,
@@ -26,6 +25,7 @@ from tokenloom.spec import (
     Spec,
     Strip,
     WhitespaceSplit,
+    editing,
 )
 from tokenloom.training.blueprint import is_byte_level
 

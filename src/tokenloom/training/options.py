@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from tokenloom._kernel import ID_LIMIT
-from tokenloom.arguments import checked_count
+from tokenloom._util.arguments import checked_count
 from tokenloom.config import default_threads
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.training.boundaries import Boundaries

@@ -10,7 +10,7 @@ from tests.support.cli import COMMAND, run
 from tests.support.data import data_path, sample
 from tokenloom.cli import learned, training
 from tokenloom.cli.commands.train import Kind
-from tokenloom.formats import kinds
+from tokenloom.spec import kinds
 from tokenloom.training.options import MAX_WORDS
 
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import tokenloom
-from tests.formats.samples import plain
 from tests.support.data import data_path, need
-from tokenloom.formats.ranked import byte_alphabet
+from tests.support.samples import plain
+from tokenloom.spec.ranked import byte_alphabet
 from tools.format_references import gguf_values, write_gguf
 
 BYTES = [f"<0x{byte:02X}>" for byte in range(256)]

@@ -3,13 +3,13 @@ import struct
 import pytest
 
 import tokenloom
-from tests.formats.samples import assert_same_ids, plain
 from tests.support.data import data_path, need, shared_path
+from tests.support.samples import assert_same_ids, plain
 from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.formats.gguf import read
 from tokenloom.formats.gguf.families import FAMILIES
-from tokenloom.formats.loading import load_spec
-from tokenloom.formats.ranked import byte_alphabet
+from tokenloom.loading.sources import load_spec
+from tokenloom.spec.ranked import byte_alphabet
 from tools.format_references import gguf_values, write_gguf
 
 

@@ -2,12 +2,12 @@ import json
 
 import pytest
 
-from tests.formats.samples import small_json
 from tests.support.data import data_path, need
+from tests.support.samples import small_json
 from tokenloom import spec
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.formats import pickled
 from tokenloom.formats.huggingface import read
+from tokenloom.spec import serialization
 
 GOOD = json.dumps(small_json()).encode()
 
@@ -81,7 +81,7 @@ def test_an_unknown_component_is_refused_by_name(part):
     [b"\xef\xbb\xbf" + GOOD, with_model(type=None), with_model(merges=["#version: 0.2", "a b"])],
 )
 def test_other_spellings_of_a_file_change_nothing(data):
-    assert pickled.dumps(read(data, "")) == pickled.dumps(read(GOOD, ""))
+    assert serialization.dumps(read(data, "")) == serialization.dumps(read(GOOD, ""))
 
 
 def test_old_stages():

@@ -4,18 +4,17 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from tests.formats.samples import assert_same_ids
 from tests.support.data import data_path, need
 from tests.support.random_tokenizers import random_tokenizer
+from tests.support.samples import assert_same_ids
 from tokenloom._kernel import Pieces, Strings
 from tokenloom.errors import UnsupportedError
-from tokenloom.formats import pickled
 from tokenloom.formats.huggingface import read
 from tokenloom.formats.huggingface.dialect import translate
 from tokenloom.formats.huggingface.scores import parse_scores, spell_scores
 from tokenloom.formats.huggingface.writer import write
-from tokenloom.formats.loading import load_spec
-from tokenloom.spec import Pattern, Spec, Split, Unigram
+from tokenloom.loading.sources import load_spec
+from tokenloom.spec import Pattern, Spec, Split, Unigram, serialization
 
 
 @pytest.mark.parametrize("model", ["hub/roberta", "hub/bert", "hub/t5", "copies/mistral_v1"])
@@ -43,7 +42,7 @@ def test_random_tokenizers_survive_writing():
         first = read(random_tokenizer(seed).json.encode(), "")
         written = write(first)
         need("tokenizers").Tokenizer.from_str(written)
-        assert pickled.dumps(read(written.encode(), "")) == pickled.dumps(first), seed
+        assert serialization.dumps(read(written.encode(), "")) == serialization.dumps(first), seed
 
 
 def test_a_score_with_no_spelling_is_refused():

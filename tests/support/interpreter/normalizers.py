@@ -13,7 +13,7 @@ from tests.support.interpreter.text import (
     string,
 )
 from tokenloom import spec
-from tokenloom.compiler import unicode
+from tokenloom.regex import unicode
 
 CHINESE = regex.compile(
     "[\u4e00-\u9fff\u3400-\u4dbf\uf900-\ufaff\U00020000-\U0002a6df\U0002a700-\U0002b81f"

@@ -9,7 +9,7 @@ from tests.support.interpreter.text import (
     string,
 )
 from tokenloom import spec
-from tokenloom.compiler import unicode
+from tokenloom.regex import unicode
 
 GPT2 = spec.Pattern(r"'s|'t|'re|'ve|'m|'ll|'d| ?\p{L}+| ?\p{N}+| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+")
 

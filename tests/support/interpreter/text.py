@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from tests.support.data import need
-from tokenloom.compiler import unicode
+from tokenloom.regex import unicode
 
 regex = need("regex")
 

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from tokenloom import display
+from tokenloom._util import display
 from tokenloom.cli import options
 from tokenloom.cli.results import write_json, write_styled
 from tokenloom.cli.terminal import write

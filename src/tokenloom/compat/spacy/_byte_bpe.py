@@ -9,6 +9,8 @@ import msgspec
 import numpy as np
 from thinc.api import Model, deserialize_attr, serialize_attr
 
+from tokenloom._util.file_checks import located
+from tokenloom._util.files import read_file
 from tokenloom.compat.spacy._tokens import (
     Encoded,
     Encoder,
@@ -18,13 +20,11 @@ from tokenloom.compat.spacy._tokens import (
     no_gradient,
 )
 from tokenloom.errors import FormatError, InputError
-from tokenloom.formats import plain
-from tokenloom.formats.checks import located
-from tokenloom.formats.files import read_file
-from tokenloom.formats.kinds import blank_spec
+from tokenloom.formats import vocab_files
 from tokenloom.spec import BPE, Spec
+from tokenloom.spec.kinds import blank_spec
+from tokenloom.spec.vocabulary import Vocabulary
 from tokenloom.tokenizer import Tokenizer
-from tokenloom.vocabulary import Vocabulary
 
 _PROCESSOR = "byte_bpe_processor"
 
@@ -37,7 +37,11 @@ class ByteBPEProcessor:
 
     def __init__(self, vocab: Mapping[str, int], merges: Iterable[Sequence[str]]) -> None:
         pairs: Any = merges
-        spec = plain.from_vocab(vocab, pairs, kind="byte-bpe") if vocab else blank_spec("byte-bpe")
+        spec = (
+            vocab_files.from_vocab(vocab, pairs, kind="byte-bpe")
+            if vocab
+            else blank_spec("byte-bpe")
+        )
         self._tokenizer = Tokenizer(spec)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -110,8 +114,8 @@ def build_byte_bpe_encoder_loader_v1(
 
 
 def _load(vocab: Path, merges: Path, model: Encoder, X: Any = None, Y: Any = None) -> Encoder:
-    pieces = plain.read_vocab_json(read_file(Path(vocab)), str(vocab))
-    spec = plain.read_byte_bpe(pieces, read_file(Path(merges)), str(merges))
+    pieces = vocab_files.read_vocab_json(read_file(Path(vocab)), str(vocab))
+    spec = vocab_files.read_byte_bpe(pieces, read_file(Path(merges)), str(merges))
     # Built as saved state is, the processor raises on a byte that the vocabulary lacks.
     model.attrs[_PROCESSOR] = ByteBPEProcessor(Vocabulary(spec), _merges_of(spec))
     return model

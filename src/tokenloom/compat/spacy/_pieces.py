@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from thinc.api import Model, deserialize_attr, serialize_attr
 
+from tokenloom._util.lazy import cached_property
 from tokenloom.compat.spacy._tokens import (
     Columns,
     Encoded,
@@ -18,9 +19,8 @@ from tokenloom.compat.spacy._tokens import (
     no_gradient,
 )
 from tokenloom.compiler.plan import template_ids
-from tokenloom.formats import pickled
-from tokenloom.lazy import cached_property
-from tokenloom.loading import load
+from tokenloom.loading.api import load
+from tokenloom.spec import serialization
 from tokenloom.tokenizer import Tokenizer
 
 
@@ -37,12 +37,12 @@ class _Source:
 
 @serialize_attr.register(_Source)
 def _serialize(_: object, source: _Source, name: str, model: Encoder) -> bytes:
-    return pickled.dumps(source.tokenizer._spec)
+    return serialization.dumps(source.tokenizer._spec)
 
 
 @deserialize_attr.register(_Source)
 def _deserialize(_: object, data: bytes, name: str, model: Encoder) -> _Source:
-    return _Source(Tokenizer(pickled.loads(data)))
+    return _Source(Tokenizer(serialization.loads(data)))
 
 
 def build_piece_encoder_v1(tokenizer: str | Path | Tokenizer) -> Encoder:

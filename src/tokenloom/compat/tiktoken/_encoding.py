@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Detail, Documents, Pieces, Strings, lists_of
-from tokenloom.arguments import checked_count
+from tokenloom._util.arguments import checked_count
+from tokenloom._util.lazy import cached_property
 from tokenloom.compat.tiktoken._errors import (
     IdRangeError,
     NotAnIdError,
@@ -21,9 +22,9 @@ from tokenloom.compat.tiktoken._rules import Rules, Specials
 from tokenloom.compat.tiktoken._unstable import Completer
 from tokenloom.config import default_threads
 from tokenloom.errors import FormatError, InputError, InputTypeError, UnsupportedError
-from tokenloom.formats import encodings, pickled, tiktoken
-from tokenloom.lazy import cached_property
-from tokenloom.spec import Spec
+from tokenloom.formats.tiktoken import rank_files, registry
+from tokenloom.loading import downloads
+from tokenloom.spec import Spec, serialization
 from tokenloom.tokenizer import Tokenizer
 
 _NONE: frozenset[str] = frozenset()
@@ -50,9 +51,9 @@ class Encoding:
         if not mergeable_ranks:
             raise InputError("mergeable_ranks is empty")
         ids = np.array(list(mergeable_ranks.values()), np.int64)
-        described = encodings.Encoding(pat_str, special_tokens, "")
+        described = registry.Encoding(pat_str, special_tokens, "")
         self._start(
-            name, described, tiktoken.from_ranks(Pieces(Strings(mergeable_ranks), ids), described)
+            name, described, rank_files.from_ranks(Pieces(Strings(mergeable_ranks), ids), described)
         )
         count = len(mergeable_ranks) + len(special_tokens)
         if explicit_n_vocab and not count == self.n_vocab == explicit_n_vocab:
@@ -61,7 +62,7 @@ class Encoding:
                 f"with ids up to {self.max_token_value}"
             )
 
-    def _start(self, name: str, described: encodings.Encoding, spec: Spec) -> None:
+    def _start(self, name: str, described: registry.Encoding, spec: Spec) -> None:
         self.name = name
         self._tokenizer = Tokenizer(spec)
         self.max_token_value = self._tokenizer.vocab_size - 1
@@ -215,7 +216,7 @@ class Encoding:
         state: dict[str, Any] = {"version": _STATE_VERSION, "name": self.name}
         published = _published.get(self.name)
         if published is None or published._tokenizer is not self._tokenizer:
-            state |= {"spec": pickled.dumps(self._tokenizer._spec), "pattern": self._pat_str}
+            state |= {"spec": serialization.dumps(self._tokenizer._spec), "pattern": self._pat_str}
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -225,9 +226,9 @@ class Encoding:
             case {"version": 1, "name": str(name), **rest} if not rest:
                 vars(self).update(vars(get_encoding(name)))
             case {"version": 1, "name": name, "spec": bytes(spec), "pattern": str(pattern)}:
-                loaded = pickled.loads(spec)
+                loaded = serialization.loads(spec)
                 special = {token.content: token.id for token in loaded.added_tokens}
-                self._start(name, encodings.Encoding(pattern, special, ""), loaded)
+                self._start(name, registry.Encoding(pattern, special, ""), loaded)
             case _:
                 raise FormatError("pickled encoding: it is damaged")
 
@@ -274,13 +275,13 @@ _published: dict[str, Encoding] = {}
 
 
 def list_encoding_names() -> list[str]:
-    return list(encodings.OPENAI_NAMES)
+    return list(registry.OPENAI_NAMES)
 
 
 def get_encoding(encoding_name: str) -> Encoding:
     """A published encoding. Its rank file is kept in the same folder as tiktoken keeps it."""
-    if encoding_name not in encodings.OPENAI_NAMES:
-        names = ", ".join(encodings.OPENAI_NAMES)
+    if encoding_name not in registry.OPENAI_NAMES:
+        names = ", ".join(registry.OPENAI_NAMES)
         raise InputError(f"there is no encoding {encoding_name!r}; there are {names}")
     if encoding_name not in _published:
         # With no lock, since a child that is forked while another thread holds one would hang.
@@ -289,8 +290,8 @@ def get_encoding(encoding_name: str) -> Encoding:
 
 
 def _load(name: str) -> Encoding:
-    described = encodings.known_encodings()[name]
-    data = tiktoken.fetch(described.address or "", described.sha256)
+    described = registry.known_encodings()[name]
+    data = downloads.fetch(described.address or "", described.sha256)
     encoding = Encoding.__new__(Encoding)
-    encoding._start(name, described, tiktoken.read(data, name, encoding=described))
+    encoding._start(name, described, rank_files.read(data, name, encoding=described))
     return encoding

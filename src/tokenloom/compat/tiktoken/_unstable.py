@@ -8,9 +8,9 @@ import numpy as np
 from msgspec.structs import replace
 
 from tokenloom._kernel import Call, Detail, Documents
-from tokenloom.compiler.unicode import white_space
-from tokenloom.formats.ranked import byte_alphabet
+from tokenloom.regex.unicode import white_space
 from tokenloom.spec import BPE, Spec
+from tokenloom.spec.ranked import byte_alphabet
 from tokenloom.tokenizer import Tokenizer
 
 

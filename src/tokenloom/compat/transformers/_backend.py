@@ -8,14 +8,14 @@ from typing import Any
 import msgspec
 import tokenizers
 
+from tokenloom._util.files import write_files
+from tokenloom._util.lazy import cached_property
 from tokenloom.compat.transformers._models import Model, model_for
 from tokenloom.compat.transformers._pipeline import STAGES, Pipeline
 from tokenloom.compat.transformers._request import SAMPLES, Encodings, Request, texts_and_pairs
 from tokenloom.errors import InputTypeError
-from tokenloom.formats.files import write_files
 from tokenloom.formats.huggingface import writer
-from tokenloom.inputs import Options
-from tokenloom.lazy import cached_property
+from tokenloom.model_inputs import Options
 from tokenloom.spec import AddedToken, Unigram
 
 _FLAGS = ("special", "normalized", "single_word", "lstrip", "rstrip")

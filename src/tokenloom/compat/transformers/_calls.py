@@ -11,7 +11,7 @@ from transformers.utils.generic import PaddingStrategy
 
 from tokenloom.compat.transformers._request import SAMPLES, Encodings, Request, texts_and_pairs
 from tokenloom.errors import InputError, InputTypeError
-from tokenloom.inputs import Options
+from tokenloom.model_inputs import Options
 
 Arguments = dict[str, Any]
 """The keyword arguments of `_encode_plus`."""

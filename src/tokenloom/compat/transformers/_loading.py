@@ -11,7 +11,7 @@ from tokenloom.compat.transformers._backend import Backend
 from tokenloom.compat.transformers._pipeline import Pipeline, shell_for
 from tokenloom.compiler.plan import template_ids
 from tokenloom.errors import InputTypeError, UnsupportedError
-from tokenloom.formats.tokenizer_config import STANDARD_ROLES
+from tokenloom.loading.tokenizer_config import STANDARD_ROLES
 from tokenloom.tokenizer import Tokenizer
 
 

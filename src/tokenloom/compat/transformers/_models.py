@@ -5,8 +5,8 @@ from typing import Any
 import tokenizers
 
 from tokenloom import spec
+from tokenloom._util.lazy import cached_property
 from tokenloom.errors import InputTypeError
-from tokenloom.lazy import cached_property
 from tokenloom.tokenizer import Tokenizer
 
 

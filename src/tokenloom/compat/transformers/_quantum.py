@@ -7,16 +7,16 @@ from typing import Any, ClassVar, Literal
 
 from msgspec.structs import replace
 
+from tokenloom._util.files import read_file, write_files
 from tokenloom.compat.transformers._adapter import Adapter
 from tokenloom.compat.transformers._backend import Backend
 from tokenloom.compat.transformers._pipeline import Pipeline, shell_for
 from tokenloom.errors import InputError
-from tokenloom.formats import huggingface, plain
-from tokenloom.formats.editing import with_tokens
-from tokenloom.formats.files import read_file, write_files
-from tokenloom.formats.kinds import blank_spec
+from tokenloom.formats import huggingface, vocab_files
 from tokenloom.spec import BPE, Metaspace, Slot, Spec, Template, WhitespaceSplit, WordLevel
-from tokenloom.vocabulary import Vocabulary
+from tokenloom.spec.editing import with_tokens
+from tokenloom.spec.kinds import blank_spec
+from tokenloom.spec.vocabulary import Vocabulary
 
 _CHARACTERS = string.ascii_letters + string.digits + " .,!?;:'\"-()[]{}"
 _END = "<|endoftext|>"
@@ -107,12 +107,12 @@ def _vocabulary(special: list[str], vocab: File, merges: File, tokenizer: File) 
     """Only its model's pieces and merges, and its added tokens, count."""
     if tokenizer is not None:
         return huggingface.read(read_file(Path(tokenizer)), str(tokenizer))
-    spec = plain.from_vocab(list(dict.fromkeys([*special, *_CHARACTERS])), kind="char")
+    spec = vocab_files.from_vocab(list(dict.fromkeys([*special, *_CHARACTERS])), kind="char")
     pieces = spec.model.pieces
     if vocab is not None:
-        pieces = plain.read_vocab_json(read_file(Path(vocab)), str(vocab))
+        pieces = vocab_files.read_vocab_json(read_file(Path(vocab)), str(vocab))
     if merges is not None:
-        return plain.read_byte_bpe(pieces, read_file(Path(merges)), str(merges))
+        return vocab_files.read_byte_bpe(pieces, read_file(Path(merges)), str(merges))
     return Spec(replace(spec.model, pieces=pieces))
 
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import msgspec
 import tokenizers
 
+from tokenloom._util.lazy import cached_property
 from tokenloom.errors import InputError, InputTypeError
-from tokenloom.inputs import Options
-from tokenloom.lazy import cached_property
+from tokenloom.model_inputs import Options
 from tokenloom.spec import Unigram
 from tokenloom.tokenizer import Tokenizer
 

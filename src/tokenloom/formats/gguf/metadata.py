@@ -7,9 +7,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom._util.file_checks import check_count, check_size
+from tokenloom._util.lazy import cached_property
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.formats.checks import check_count, check_size
-from tokenloom.lazy import cached_property
 
 T = TypeVar("T")
 

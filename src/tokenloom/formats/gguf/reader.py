@@ -9,17 +9,14 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Pieces, Strings
+from tokenloom._util.file_checks import LARGEST_FILE, located
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.formats.checks import LARGEST_FILE, checked_text, located
-from tokenloom.formats.editing import with_ends
 from tokenloom.formats.gguf import ollama
 from tokenloom.formats.gguf.families import family_named
 from tokenloom.formats.gguf.metadata import Metadata
 from tokenloom.formats.gguf.special import SpecialTokens
-from tokenloom.formats.kinds import blank_spec
-from tokenloom.formats.plain import bert_template
-from tokenloom.formats.ranked import NO_SUCH_TOKEN, Ids, forming_merges, merges_by_score
 from tokenloom.formats.sentencepiece import PieceType, space_marks
+from tokenloom.formats.vocab_files import bert_template
 from tokenloom.spec import (
     BPE,
     BaseCharacter,
@@ -37,7 +34,10 @@ from tokenloom.spec import (
     StripDecoder,
     WordPiece,
 )
-from tokenloom.vocabulary import named_tokens
+from tokenloom.spec.editing import with_ends
+from tokenloom.spec.kinds import blank_spec
+from tokenloom.spec.ranked import NO_SUCH_TOKEN, Ids, forming_merges, merges_by_score
+from tokenloom.spec.vocabulary import checked_text, named_tokens
 
 _UNMARK: tuple[Decoder, ...] = (Replace(Pattern("▁", "literal"), " "), ByteFallback(), Fuse())
 

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Pieces, Strings
+from tokenloom._util.file_checks import decode_json, located
+from tokenloom._util.files import without_mark
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.formats.checks import checked_text, decode_json, located, read_table, read_vocabulary
-from tokenloom.formats.files import without_mark
 from tokenloom.formats.huggingface.stages import DECODERS, NORMALIZERS, PRE_TOKENIZERS, read_stages
 from tokenloom.formats.huggingface.template import read_template
-from tokenloom.formats.tokens import numbered, unknown_id
+from tokenloom.formats.json_tables import read_table, read_vocabulary
 from tokenloom.spec import (
     BPE,
     AddedToken,
@@ -27,7 +27,8 @@ from tokenloom.spec import (
     WordLevel,
     WordPiece,
 )
-from tokenloom.vocabulary import Vocabulary
+from tokenloom.spec.token_ids import numbered, unknown_id
+from tokenloom.spec.vocabulary import Vocabulary, checked_text
 
 
 class _Model(Struct):

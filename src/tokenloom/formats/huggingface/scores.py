@@ -12,7 +12,7 @@ from fractions import Fraction
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom.formats.checks import read_table
+from tokenloom.formats.json_tables import read_table
 
 
 def spell_scores(scores: NDArray[np.float64]) -> list[str]:

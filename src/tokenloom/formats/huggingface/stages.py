@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, get_args
 import msgspec
 
 from tokenloom import spec
+from tokenloom._util.file_checks import check_count, located
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.formats.checks import check_count, located
 
 Json = dict[str, Any]
 

@@ -6,11 +6,11 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from tokenloom._util.file_checks import check_count, located
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.formats.checks import check_count, checked_id, located
 from tokenloom.formats.huggingface.stages import Json, parts_of
 from tokenloom.spec import Slot, Template, Trim, Unsigned
-from tokenloom.vocabulary import Vocabulary
+from tokenloom.spec.vocabulary import Vocabulary, checked_id
 
 _LONGEST = 1024
 

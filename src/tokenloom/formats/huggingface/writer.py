@@ -4,7 +4,7 @@ import msgspec
 import numpy as np
 from msgspec.structs import asdict
 
-from tokenloom.formats.checks import decode_json, inexact, located
+from tokenloom._util.file_checks import decode_json, located
 from tokenloom.formats.huggingface.dialect import translate
 from tokenloom.formats.huggingface.scores import parse_scores, spell_scores
 from tokenloom.formats.huggingface.stages import (
@@ -15,9 +15,10 @@ from tokenloom.formats.huggingface.stages import (
     write_stages,
 )
 from tokenloom.formats.huggingface.template import write_template
-from tokenloom.formats.tokens import numbered
+from tokenloom.formats.refusals import inexact
 from tokenloom.spec import BPE, AddedToken, Spec, Unigram
-from tokenloom.vocabulary import Vocabulary
+from tokenloom.spec.token_ids import numbered
+from tokenloom.spec.vocabulary import Vocabulary
 
 
 def write(spec: Spec, *, allow_inexact: bool = False) -> str:

@@ -1,0 +1,1 @@
+"""From text to ids: the compiled tokenizer, and the forms in which text reaches it."""

@@ -1,0 +1,260 @@
+"""Parses the regular expressions of tokenizers (Oniguruma) and tiktoken (Rust's fancy-regex).
+
+Whatever a DFA cannot run exactly as the pattern's own engine does is refused by name.
+"""
+
+import re
+from functools import cache, lru_cache
+
+from tokenloom.errors import UnsupportedError
+from tokenloom.regex import unicode
+from tokenloom.regex.charset import EVERYTHING, CharSet
+from tokenloom.regex.lexer import Reader, excerpt
+from tokenloom.regex.quirks import oniguruma_quirk, rust_quirk
+from tokenloom.regex.syntax import (
+    Ahead,
+    Behind,
+    Chars,
+    Concat,
+    Either,
+    Node,
+    Repeat,
+    concat,
+    either,
+    matches_empty,
+)
+from tokenloom.spec import Pattern
+
+MAX_LENGTH = 10_000
+MAX_COUNT = 1000
+MAX_STACKED_REPEATS = 2
+
+_NEWLINE = CharSet.of("\n")
+_TEXT_START = Behind(CharSet(), edge=True)
+_TEXT_END = Ahead(CharSet(), edge=True)
+# For Oniguruma no line starts after the text's last newline.
+_ONIGURUMA_LINE_START = Either((_TEXT_START, Concat((Behind(_NEWLINE), Ahead(EVERYTHING)))))
+_SIMPLE_COUNTS = {"?": (0, 1), "*": (0, None), "+": (1, None)}
+_REFUSED_GROUPS = {
+    ">": "an atomic group",
+    "#": "a comment",
+    "(": "a conditional",
+    "~": "an absent group",
+}
+
+
+@lru_cache(maxsize=256)
+def parse(pattern: Pattern) -> Node:
+    """Raises FormatError if the pattern is malformed, and UnsupportedError if it is refused."""
+    if len(pattern.text) > MAX_LENGTH:
+        raise UnsupportedError(
+            f"a pattern of more than {MAX_LENGTH} characters is not supported: "
+            + excerpt(pattern.text)
+        )
+    if pattern.syntax == "literal":
+        return concat(Chars(CharSet.of(char)) for char in pattern.text)
+    parser = _Parser(pattern)
+    node = parser.alternatives()
+    if parser.peek():
+        parser.malformed("a ')' that closes nothing", parser.position)
+    return node
+
+
+@cache
+def _long_fold_starts() -> frozenset[str]:
+    return frozenset(fold[:2] for fold in unicode.long_folds().values())
+
+
+class _Parser(Reader):
+    dot_takes_newline = False
+    multi_line = False
+    # The letter before the cursor in this alternative, folded, if its case is ignored.
+    previous_letter = ""
+
+    def alternatives(self) -> Node:
+        start = self.position
+        options = [self._sequence()]
+        while self.take("|"):
+            self.previous_letter = ""
+            options.append(self._sequence())
+        return self._checked(either(options), start)
+
+    def _sequence(self) -> Node:
+        start = self.position
+        parts = []
+        while self.peek() not in ("", "|", ")"):
+            parts.append(self._repeats(self._atom()))
+        return self._checked(concat(parts), start)
+
+    def _checked(self, node: Node, start: int) -> Node:
+        starts = (_TEXT_START, _ONIGURUMA_LINE_START)
+        if quirk := rust_quirk(node) if self.rust else oniguruma_quirk(node, starts):
+            self.refuse(quirk, start)
+        return node
+
+    def _atom(self) -> Node:
+        start = self.position
+        if self._counts():
+            self.malformed("a repeat of nothing", start)
+        if anchor := self._anchor():
+            return anchor
+        if self.take("("):
+            return self._group(start)
+        if self.take("."):
+            return Chars(EVERYTHING if self.dot_takes_newline else ~_NEWLINE)
+        item: str | CharSet = self.peek()
+        if item == "[":
+            item = self.char_class()
+        elif item == "\\":
+            item = self.escape(in_class=False)
+        else:
+            self.position += 1
+        return Chars(self._literal(item, start) if isinstance(item, str) else item)
+
+    def _literal(self, char: str, start: int) -> CharSet:
+        if not self.ignore_case:
+            return CharSet.of(char)
+        cases = unicode.with_other_cases(CharSet.of(char))
+        if not self.rust:
+            # Oniguruma lets ß match ss, and ss match ß, by rules that depend on its optimizer.
+            folds = unicode.long_folds()
+            before, self.previous_letter = self.previous_letter, char.casefold()
+            pair = before + self.previous_letter
+            if char in folds or pair in _long_fold_starts():
+                self.refuse(f"ignoring case in {pair!r}, which folds to another length,", start)
+        return cases
+
+    def _anchor(self) -> Node | None:
+        line_start, line_end = Behind(_NEWLINE, edge=True), Ahead(_NEWLINE, edge=True)
+        if self.take("^"):
+            if self.rust:
+                return line_start if self.multi_line else _TEXT_START
+            return _ONIGURUMA_LINE_START
+        if self.take("$"):
+            return line_end if self.multi_line or not self.rust else _TEXT_END
+        if self.take("\\A"):
+            return _TEXT_START
+        if self.take("\\z"):
+            return _TEXT_END
+        if self.take("\\b"):
+            return self._word_border(wanted=True)
+        return self._word_border(wanted=False) if self.take("\\B") else None
+
+    def _word_border(self, *, wanted: bool) -> Node:
+        word = self.word()
+        inside, outside = Ahead(word), Ahead(~word, edge=True)
+        after_word = Concat((Behind(word), outside if wanted else inside))
+        after_other = Concat((Behind(~word, edge=True), inside if wanted else outside))
+        return Either((after_word, after_other))
+
+    def _group(self, start: int) -> Node:
+        self.descend(start)
+        saved = self.ignore_case, self.dot_takes_newline, self.multi_line
+        look = next((mark for mark in ("?=", "?!", "?<=", "?<!") if self.take(mark)), None)
+        closed = look is None and self.take("?") and self._group_head(start)
+        body = self.alternatives()
+        if not closed and not self.take(")"):
+            self.malformed("a group that is never closed", start)
+        self.ignore_case, self.dot_takes_newline, self.multi_line = saved
+        self.depth -= 1
+        if look is None:
+            return body
+        kind = Behind if "<" in look else Ahead
+        members, edge = self._condition(body, kind, start)
+        return kind(~members, not edge) if "!" in look else kind(members, edge)
+
+    def _group_head(self, start: int) -> bool:
+        """Reads on after `(?`. True for bare flags, which rule the rest of the enclosing group."""
+        if self.peek() in _REFUSED_GROUPS:
+            self.refuse(_REFUSED_GROUPS[self.peek()], start)
+        if self.take("<") or (self.rust and self.take("P<")):
+            if not self.take_until(">", start).isidentifier():
+                self.malformed("a group with an invalid name", start)
+            return False
+        on = True
+        while not self.take(":"):
+            flag = self.peek()
+            self.position += 1
+            if not flag or (flag == ")" and self.position == start + 3):
+                self.malformed("an unfinished group", start)
+            if flag == ")":
+                # Further in, Rust's flags would reach across `|` and out of some groups.
+                if self.rust and start > 0:
+                    self.refuse("a flag group after the start of the pattern", start)
+                return True
+            if flag == "-":
+                on = False
+            elif flag == "i":
+                self.ignore_case = on
+            elif flag == ("s" if self.rust else "m"):
+                self.dot_takes_newline = on
+            elif flag == "m":
+                self.multi_line = on
+            else:
+                self.refuse(f"the group flag {flag!r}", start)
+        return False
+
+    def _condition(
+        self, body: Node, kind: type[Ahead | Behind], start: int
+    ) -> tuple[CharSet, bool]:
+        """The neighbours that a look-around's body accepts, and whether the text's edge is one."""
+        members, edge = CharSet(), False
+        for option in body.options if isinstance(body, Either) else [body]:
+            if isinstance(option, Ahead | Behind) and type(option) is kind:
+                edge |= option.edge
+            elif not isinstance(option, Chars):
+                self.refuse(f"a look{kind.__name__.lower()} that is not of one character", start)
+            members |= option.set
+        return members, edge
+
+    def _repeats(self, node: Node) -> Node:
+        stacked = 0
+        while True:
+            start = self.position
+            counts = self._counts()
+            if counts is None:
+                return node
+            stacked += 1
+            if stacked > (1 if self.rust else MAX_STACKED_REPEATS):
+                self.refuse("a repeat of a repeat", start)
+            node = self._checked(self._repeat(node, *counts, start), start)
+
+    def _repeat(self, node: Node, low: int, high: int | None, start: int) -> Node:
+        # The engines differ from each other, and from a DFA, in when they leave an empty loop.
+        if isinstance(node, Ahead | Behind) or (high != 1 and matches_empty(node)):
+            self.refuse("a repeat of something that can be empty", start)
+        # In Oniguruma `{n}?` and `{n,m}+` are repeats of repeats.
+        written = self.text[start : self.position]
+        if (self.rust or written in _SIMPLE_COUNTS or "," in written) and self.take("?"):
+            return Repeat(node, low, high, greedy=False)
+        if not ((self.rust or written in _SIMPLE_COUNTS) and self.take("+")):
+            return Repeat(node, low, high)
+        if not isinstance(node, Chars):
+            self.refuse("a possessive repeat of more than one character", start)
+        no_more = Ahead(~node.set, edge=True)
+        if high is None:
+            return Concat((Repeat(node, low, None), no_more))
+        fewer = [Concat((Repeat(node, low, high - 1), no_more))] if low < high else []
+        return either([Repeat(node, high, high), *fewer])
+
+    def _counts(self) -> tuple[int, int | None] | None:
+        """Reads `?`, `*`, `+` or counts in braces, if the cursor is at one."""
+        start, char = self.position, self.peek()
+        if char in _SIMPLE_COUNTS:
+            self.position += 1
+            return _SIMPLE_COUNTS[char]
+        if char != "{":
+            return None
+        found = re.match(r"\{([0-9]*)(,?)([0-9]*)\}", self.text[start:])
+        if found is None or not (found[1] or found[3]):
+            if self.rust:
+                self.refuse("an unescaped { that opens no repeat", start)
+            return None
+        if any(len(count) > 9 or int(count or 0) > MAX_COUNT for count in found.group(1, 3)):
+            self.refuse(f"a repeat count above {MAX_COUNT}", start)
+        self.position += found.end()
+        low = int(found[1] or 0)
+        high = int(found[3]) if found[3] else None if found[2] else low
+        if high is not None and high < low:
+            self.refuse("a repeat whose counts run backwards", start)
+        return low, high
