@@ -20,6 +20,7 @@ from tokenloom.encoding.encoder import Encoder, ParseSpecial, batch_of, thread_c
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import Spec
 from tokenloom.spec.vocabulary import named_tokens
+from tokenloom.training import MAX_WORDS
 
 if TYPE_CHECKING:
     from tokenloom.chat import Chat, Chats
@@ -358,7 +359,7 @@ class Tokenizer:
         count: int,
         min_frequency: int = 2,
         max_token_length: int | None = None,
-        max_words: int = 10_000_000,
+        max_words: int = MAX_WORDS,
         threads: int | None = None,
         progress: Callable[[str, int, int | None], object] | None = None,
     ) -> Tokenizer:

@@ -16,8 +16,6 @@ from tokenloom.errors import AccessError
 if TYPE_CHECKING:
     from tokenloom.training.options import Progress
 
-MAX_WORDS = 10_000_000
-
 Out = Annotated[
     Path,
     typer.Option("--out", "-o", metavar="PATH", help="A folder, or a file that ends in .json."),

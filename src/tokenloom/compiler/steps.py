@@ -50,7 +50,7 @@ Step = (
     | spec.Strip
     | spec.UnicodeScripts
 )
-"""Here `ByteLevel` only spells bytes, and `SentencePieceNormalizer` leaves spaces as spaces."""
+"""Here `ByteLevel` only maps bytes, and `SentencePieceNormalizer` leaves spaces as spaces."""
 
 
 def normalizing_steps(normalizers: Iterable[spec.Normalizer]) -> Iterator[Step]:

@@ -151,7 +151,7 @@ class WordPiece(Step):
 
 
 class EndOfWord(Step):
-    """The last token is spelled differently, so each waits for the next.
+    """The last token is decoded differently, so each waits for the next.
 
     If `eager`, only the part that could still change waits.
     """

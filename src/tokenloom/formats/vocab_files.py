@@ -90,8 +90,8 @@ def _filled(model: Model, vocab: Vocab, merges: Merges | None) -> Model:
     if not isinstance(model, BPE) or merges is None:
         return replace(model, pieces=pieces)
     model = replace(model, pieces=pieces, merges=_merges(pieces, merges))
-    spells_all = all(pieces.find(text or "") is not None for text in byte_alphabet().texts())
-    return model if model.unk_token or spells_all else replace(model, unk_token=NO_SUCH_TOKEN)
+    has_all_bytes = all(pieces.find(text or "") is not None for text in byte_alphabet().texts())
+    return model if model.unk_token or has_all_bytes else replace(model, unk_token=NO_SUCH_TOKEN)
 
 
 def _pieces(vocab: Iterable[Any]) -> Pieces:

@@ -113,7 +113,7 @@ def range_starts(sets: Iterable[CharSet]) -> Codes:
     return bounds[_run_heads(bounds)][:-1]
 
 
-# A pattern tends to spell out the same large class several times.
+# A pattern tends to repeat the same large class several times.
 @lru_cache(maxsize=256)
 def _combine(left: CharSet, right: CharSet, rule: Callable[[Mask, Mask], Mask]) -> CharSet:
     starts = range_starts([left, right])

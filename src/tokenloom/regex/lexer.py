@@ -16,7 +16,7 @@ _CONTROL_ESCAPES = {"a": "\a", "e": "\x1b", "f": "\f", "n": "\n", "r": "\r", "t"
 _ASCII = CharSet.between(0, 0x7F)
 
 
-class Reader:
+class Lexer:
     """Reads the parts of a pattern that stand for one character."""
 
     def __init__(self, pattern: Pattern) -> None:

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from tokenloom.errors import UnsupportedError
 from tokenloom.regex import unicode
 from tokenloom.regex.charset import EVERYTHING, CharSet
-from tokenloom.regex.lexer import Reader, excerpt
+from tokenloom.regex.lexer import Lexer, excerpt
 from tokenloom.regex.quirks import oniguruma_quirk, rust_quirk
 from tokenloom.regex.syntax import (
     Ahead,
@@ -60,16 +60,33 @@ def parse(pattern: Pattern) -> Node:
     return node
 
 
+def to_oniguruma(pattern: Pattern) -> Pattern:
+    """A Rust pattern with its anchors and counted repeats written as Oniguruma wants them.
+
+    Other differences remain. The two patterns mean the same if they parse to equal trees.
+    """
+    parser, text = _Parser(pattern), pattern.text
+    parser.alternatives()
+    for position, replacement in reversed(parser.for_oniguruma.items()):
+        text = text[:position] + replacement + text[position + 1 :]
+    return Pattern(text)
+
+
 @cache
 def _long_fold_starts() -> frozenset[str]:
     return frozenset(fold[:2] for fold in unicode.long_folds().values())
 
 
-class _Parser(Reader):
+class _Parser(Lexer):
     dot_takes_newline = False
     multi_line = False
     # The letter before the cursor in this alternative, folded, if its case is ignored.
     previous_letter = ""
+
+    def __init__(self, pattern: Pattern) -> None:
+        super().__init__(pattern)
+        self.for_oniguruma: dict[int, str] = {}
+        """By position, what must replace a character of a Rust pattern to keep its meaning."""
 
     def alternatives(self) -> Node:
         start = self.position
@@ -125,13 +142,15 @@ class _Parser(Reader):
         return cases
 
     def _anchor(self) -> Node | None:
-        line_start, line_end = Behind(_NEWLINE, edge=True), Ahead(_NEWLINE, edge=True)
+        if self.rust and not self.multi_line and self.peek() in ("^", "$"):
+            at_start = self.peek() == "^"
+            self.for_oniguruma[self.position] = "\\A" if at_start else "\\z"
+            self.position += 1
+            return _TEXT_START if at_start else _TEXT_END
         if self.take("^"):
-            if self.rust:
-                return line_start if self.multi_line else _TEXT_START
-            return _ONIGURUMA_LINE_START
+            return Behind(_NEWLINE, edge=True) if self.rust else _ONIGURUMA_LINE_START
         if self.take("$"):
-            return line_end if self.multi_line or not self.rust else _TEXT_END
+            return Ahead(_NEWLINE, edge=True)
         if self.take("\\A"):
             return _TEXT_START
         if self.take("\\z"):
@@ -231,6 +250,10 @@ class _Parser(Reader):
             return Repeat(node, low, high)
         if not isinstance(node, Chars):
             self.refuse("a possessive repeat of more than one character", start)
+        if written not in _SIMPLE_COUNTS:
+            self.for_oniguruma[self.position - 1] = ""
+            if not self.depth and self.peek() in ("", "|"):
+                return Repeat(node, low, high)  # With nothing after it, possessive is just greedy.
         no_more = Ahead(~node.set, edge=True)
         if high is None:
             return Concat((Repeat(node, low, None), no_more))

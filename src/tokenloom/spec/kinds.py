@@ -33,7 +33,7 @@ Kind = Literal["byte-bpe", "sentencepiece-bpe", "wordpiece", "unigram", "char", 
 def blank_spec(kind: Kind) -> Spec:
     """The pipeline and decoders of a kind, around a model with no pieces.
 
-    Models that can meet text they cannot spell name an unknown token, so that they raise, and do
+    Models that can meet out-of-vocabulary text name an unknown token, so that they raise, and do
     not drop the text, if the vocabulary lacks it.
     """
     pieces = Pieces(Strings(()))

@@ -13,11 +13,11 @@ from tokenloom.spec import BPE, AddedToken, ByteLevel, Pattern, Settings, Spec, 
 Ids = NDArray[np.uint32]
 
 NO_SUCH_TOKEN = "<no unknown token>"
-"""As an `unk_token`, it makes text that cannot be spelled an error, where it would be dropped."""
+"""As an `unk_token`, it makes out-of-vocabulary text an error, where it would be dropped."""
 
 
 def byte_alphabet() -> Pieces:
-    """The 256 bytes in their printable spelling, each with its value as its id."""
+    """The 256 bytes as ByteLevel's printable characters, each with its value as its id."""
     return Pieces(Strings(bytes([byte]) for byte in range(256))).to_printable()
 
 
@@ -84,7 +84,7 @@ def _ties_matter(merges: Ids, ranks: Ids, texts: list[str]) -> bool:
     )
 
 
-def forming_merges(pieces: Pieces, merges: Ids, ids: Iterable[int]) -> dict[int, int]:
+def canonical_merges(pieces: Pieces, merges: Ids, ids: Iterable[int]) -> dict[int, int]:
     """For each of `ids` that its own text merges into, the index of the merge that ends there.
 
     These are the only merges that can make those tokens in any text.
@@ -92,7 +92,7 @@ def forming_merges(pieces: Pieces, merges: Ids, ids: Iterable[int]) -> dict[int,
     rows: list[list[int]] = merges.tolist()
     index_of = {(left, right): index for index, (left, right, _) in enumerate(rows)}
     never = len(rows)
-    forming = {}
+    canonical = {}
     for id in ids:
         found = map(pieces.find, pieces.text(id) or "")
         symbols = [-1 if symbol is None else symbol for symbol in found]
@@ -104,5 +104,5 @@ def forming_merges(pieces: Pieces, merges: Ids, ids: Iterable[int]) -> dict[int,
             at = indexes.index(best)
             symbols[at : at + 2] = [rows[best][2]]
             if symbols == [id]:
-                forming[id] = best
-    return forming
+                canonical[id] = best
+    return canonical

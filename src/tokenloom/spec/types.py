@@ -35,7 +35,7 @@ class Pattern(Struct, frozen=True):
 
 
 class ByteLevel(Stage, frozen=True):
-    """Spells each byte as one printable character. The options act in a pre-tokenizer only."""
+    """Maps each byte to one printable character. The options act in a pre-tokenizer only."""
 
     add_prefix_space: bool = False
     use_regex: bool = False
@@ -184,7 +184,7 @@ PreTokenizer = (
 )
 
 
-# Models. Pieces are spelled as in `tokenizer.json`: with "Ġ" or "▁" for a space. A model whose
+# Models. Pieces are written as in `tokenizer.json`: with "Ġ" or "▁" for a space. A model whose
 # unknown token is not among its pieces raises on text that needs it.
 
 
@@ -295,7 +295,7 @@ class AddedToken(Struct, frozen=True):
     lstrip: bool = False
     rstrip: bool = False
     verbatim: bool = False
-    """With `normalized`: the content is spelled as normalized text, and decodes as a piece does."""
+    """With `normalized`: the content is already normalized text, and decodes as a piece does."""
 
 
 class Slot(Struct, frozen=True):

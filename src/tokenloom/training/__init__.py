@@ -1,1 +1,4 @@
 """Learning a vocabulary, and extending one."""
+
+MAX_WORDS = 10_000_000
+"""How many distinct words are counted by default, before the rarest are forgotten."""

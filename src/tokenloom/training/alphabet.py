@@ -10,9 +10,9 @@ from tokenloom.training.merges import listed
 
 @cache
 def byte_alphabet() -> tuple[str, ...]:
-    """The characters that spell the 256 bytes in a byte-level vocabulary, by code point."""
-    spelled = Pieces(Strings(bytes([byte]) for byte in range(256))).to_printable()
-    return tuple(sorted(filter(None, spelled.texts())))
+    """The characters that stand for the 256 bytes in a byte-level vocabulary, by code point."""
+    printable = Pieces(Strings(bytes([byte]) for byte in range(256))).to_printable()
+    return tuple(sorted(filter(None, printable.texts())))
 
 
 def symbol_counts(words: WordCounts, prefix: str = "", suffix: str = "") -> dict[str, int]:

@@ -12,13 +12,13 @@ from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import BPE, FixedLength, SentencePieceNormalizer, Spec
 from tokenloom.spec.kinds import Kind, blank_spec
 from tokenloom.tokenizer import Tokenizer
+from tokenloom.training import MAX_WORDS
 from tokenloom.training.blueprint import Roles, plan
 from tokenloom.training.boundaries import sentencepiece_defaults, shown_by
 from tokenloom.training.counting import count_words, cut_into_words, documents_of
 from tokenloom.training.models import Job
 from tokenloom.training.new_tokens import keeping_spaces
 from tokenloom.training.options import (
-    MAX_WORDS,
     Progress,
     checked_options,
     checked_size,

@@ -84,7 +84,7 @@ def plan(pattern: Spec, special_tokens: list[str], roles: Roles) -> Blueprint:
         special.setdefault(content, AddedToken(0, content, special=True))
     reserved = dict.fromkeys(special)
     if falls_back_to_bytes(model):
-        # Bytes spell everything, so BPE needs no unknown token. Unigram insists on one, which stays
+        # Bytes cover everything, so BPE needs no unknown token. Unigram insists on one, which stays
         # a plain piece, so that its name in a text is just text.
         if isinstance(model, Unigram):
             reserved[unknown or "<unk>"] = None

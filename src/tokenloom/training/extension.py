@@ -71,7 +71,7 @@ def extend(
 
 
 def decompose(new: Encoder, old: Encoder) -> dict[int, list[int]]:
-    """For each id that `new` has and `old` lacks, the ids with which `old` spells that token."""
+    """For each id that `new` has and `old` lacks, the ids with which `old` encodes that token."""
     after, before = new.vocabulary, old.vocabulary
     fresh = {}
     for id in range(max(after.size, before.size)):
@@ -117,7 +117,7 @@ def _appended(pieces: Pieces, texts: list[str]) -> Pieces:
 def _segmented(
     words: WordCounts, model: BPE, options: Options
 ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
-    """Each word's ids, with ID_LIMIT for those whose pieces do not spell their own text."""
+    """Each word's ids, with ID_LIMIT for those whose pieces do not join to their own text."""
     bare = Encoder(Spec(model)).call(add_special=False, parse_special=True)
     ids, starts = [], [np.zeros(1, np.int64)]
     for first in range(0, len(words), _WORDS_A_BATCH):

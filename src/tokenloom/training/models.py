@@ -72,7 +72,7 @@ class Job:
         affixed = alphabet.with_affixes(words, characters, *merges.affixes(model))
         symbols = dict.fromkeys((*characters, *affixed))
         first = list(dict.fromkeys((*self.blueprint.reserved, *symbols)))
-        # As in tokenizers, a merge that spells a special token takes that token's id. In a
+        # As in tokenizers, a merge that makes a special token takes that token's id. In a
         # byte-level vocabulary, only ASCII means the same in both.
         literal = not is_byte_level(self.blueprint.pattern)
         claimable = [

@@ -12,8 +12,6 @@ from tokenloom.training.boundaries import Boundaries
 Progress = Callable[[str, int, int | None], object]
 """Called with the name of a stage, the work done in it, and its total if that is known."""
 
-MAX_WORDS = 10_000_000
-
 
 @dataclass(frozen=True)
 class Options:

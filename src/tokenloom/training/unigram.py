@@ -54,7 +54,7 @@ def fit(
     options.progress("pruning", len(sizes), len(sizes))
 
     fitted = _scores(usage)
-    # A reserved piece scores below any other way to spell a byte's six-character name.
+    # A reserved piece scores below any other way to split a byte's six-character name.
     scores = np.full(len(texts), np.floor(6 * fitted.min()) - 1)
     scores[ids] = fitted
     learned = ids[fixed:][np.argsort(-fitted[fixed:], kind="stable")]

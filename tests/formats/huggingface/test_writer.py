@@ -11,7 +11,7 @@ from tokenloom._kernel import Pieces, Strings
 from tokenloom.errors import UnsupportedError
 from tokenloom.formats.huggingface import read
 from tokenloom.formats.huggingface.dialect import translate
-from tokenloom.formats.huggingface.scores import parse_scores, spell_scores
+from tokenloom.formats.huggingface.scores import format_scores, parse_scores
 from tokenloom.formats.huggingface.writer import write
 from tokenloom.loading.sources import load_spec
 from tokenloom.spec import Pattern, Spec, Split, Unigram, serialization
@@ -45,9 +45,9 @@ def test_random_tokenizers_survive_writing():
         assert serialization.dumps(read(written.encode(), "")) == serialization.dumps(first), seed
 
 
-def test_a_score_with_no_spelling_is_refused():
+def test_a_score_that_no_decimal_gives_is_refused():
     scores = -np.random.default_rng(0).uniform(1, 20, 3000)
-    misread = np.count_nonzero(parse_scores(spell_scores(scores)) != scores)
+    misread = np.count_nonzero(parse_scores(format_scores(scores)) != scores)
     assert 0 < misread < np.count_nonzero(parse_scores([*map(repr, scores.tolist())]) != scores)
     spec = Spec(Unigram(Pieces(Strings(map(str, range(3000)))), scores))
     with pytest.raises(UnsupportedError, match=f"cannot read {misread} of its scores"):

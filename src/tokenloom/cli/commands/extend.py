@@ -4,6 +4,7 @@ import typer
 
 from tokenloom.cli import learned, options, training
 from tokenloom.cli.results import report
+from tokenloom.training import MAX_WORDS
 
 
 def extend(
@@ -13,7 +14,7 @@ def extend(
     count: Annotated[int, typer.Option(min=1, metavar="N", help="How many tokens to add.")],
     min_frequency: training.MinFrequency = 2,
     max_token_length: training.MaxTokenLength = None,
-    max_words: training.MaxWords = training.MAX_WORDS,
+    max_words: training.MaxWords = MAX_WORDS,
     threads: options.Threads = None,
     overwrite: options.OverwriteFile = False,
 ) -> None:

@@ -5,6 +5,7 @@ import typer
 import tokenloom
 from tokenloom.cli import learned, options, training
 from tokenloom.cli.results import report
+from tokenloom.training import MAX_WORDS
 
 Kind = Literal["byte-bpe", "sentencepiece-bpe", "wordpiece", "unigram", "char", "word"]
 
@@ -34,7 +35,7 @@ def train(
     limit_alphabet: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Keep only the most frequent characters.")
     ] = None,
-    max_words: training.MaxWords = training.MAX_WORDS,
+    max_words: training.MaxWords = MAX_WORDS,
     threads: options.Threads = None,
     overwrite: options.OverwriteFile = False,
 ) -> None:

@@ -36,7 +36,7 @@ from tokenloom.spec import (
 )
 from tokenloom.spec.editing import with_ends
 from tokenloom.spec.kinds import blank_spec
-from tokenloom.spec.ranked import NO_SUCH_TOKEN, Ids, forming_merges, merges_by_score
+from tokenloom.spec.ranked import NO_SUCH_TOKEN, Ids, canonical_merges, merges_by_score
 from tokenloom.spec.vocabulary import checked_text, named_tokens
 
 _UNMARK: tuple[Decoder, ...] = (Replace(Pattern("▁", "literal"), " "), ByteFallback(), Fuse())
@@ -172,7 +172,7 @@ def _read_gemma4(metadata: Metadata, pieces: Pieces, special: SpecialTokens) -> 
     # llama.cpp looks a run of line ends up whole, which is the same if merges arrive there too.
     texts = enumerate(pieces.texts())
     runs = [id for id, text in texts if text and len(text) > 1 and not text.strip("\n")]
-    if len(forming_merges(pieces, merges, runs)) < len(runs):
+    if len(canonical_merges(pieces, merges, runs)) < len(runs):
         raise UnsupportedError("a run of line ends that no merges reach is not supported")
     spec = Spec(
         BPE(pieces, merges, byte_fallback=True),
@@ -186,12 +186,12 @@ def _read_gemma4(metadata: Metadata, pieces: Pieces, special: SpecialTokens) -> 
 
 def _read_wordpiece(metadata: Metadata, pieces: Pieces, special: SpecialTokens) -> Spec:
     settings = _settings(special, bos=101, pad=0, unk=100)
-    sep_id = special.id_of("seperator", 102)  # Spelled so in the format.
+    sep_id = special.id_of("seperator", 102)  # The format has this typo.
     if settings.bos_id is None or settings.unk_id is None or sep_id is None:
         raise FormatError("it lacks the id of [CLS], [SEP] or [UNK]")
     ordinary = (special.types == PieceType.NORMAL).tolist()
     texts = [
-        _wordpiece_spelling(text or "") if ordinary[id] else text or ""
+        _as_wordpiece(text or "") if ordinary[id] else text or ""
         for id, text in enumerate(pieces.texts())
     ]
     return replace(
@@ -210,7 +210,7 @@ def _read_wordpiece(metadata: Metadata, pieces: Pieces, special: SpecialTokens) 
     )
 
 
-def _wordpiece_spelling(text: str) -> str:
+def _as_wordpiece(text: str) -> str:
     """GGUF marks the pieces that start a word, and WordPiece those that do not."""
     if text.startswith("▁") and len(text) > 1:
         return text[1:]

@@ -1,11 +1,11 @@
 """Puts a Spec from another format into the terms that `tokenizer.json` has."""
 
-import re
-
 import numpy as np
 from msgspec.structs import replace
 
+from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.formats.sentencepiece import space_marks
+from tokenloom.regex.parser import parse, to_oniguruma
 from tokenloom.spec import (
     BPE,
     BaseCharacter,
@@ -26,13 +26,6 @@ from tokenloom.spec import (
     StripDecoder,
     Unigram,
 )
-
-_ESCAPE = r"\\[pPxu]\{[^}]*\}|\\."
-_PATTERN_PART = re.compile(
-    rf"{_ESCAPE}|\[\^?\]?(?:{_ESCAPE}|[^\]\\])*\]|\{{\d*,?\d*\}}\+?|\(\?[a-zA-Z-]+[:)]|.", re.DOTALL
-)
-# What Rust's regex and Oniguruma read differently: word characters, most flags, and set operations.
-_AMBIGUOUS = re.compile(r"\\[wWbBhH<>]|\\[pP][^{]|\(\?(?!-?i[:)])[a-zA-Z-]|\(\?i\)|\[:|--|~~")
 
 
 def translate(spec: Spec) -> tuple[Spec, list[str]]:
@@ -102,17 +95,10 @@ def _decoders(stage: Decoder) -> list[Decoder]:
 def _pattern(pattern: Pattern, doubts: list[str]) -> Pattern:
     if pattern.syntax != "rust":
         return pattern
-    parts = _PATTERN_PART.findall(pattern.text)
-    depth = 0
-    for index, part in enumerate(parts):
-        depth += (part[0] == "(" and part[-1] != ")") - (part == ")")
-        if found := _AMBIGUOUS.search(part.replace("\\\\", "")):
-            doubts.append(f"{found[0]!r} in its pattern means something else to tokenizers")
-        elif part[0] == "{" and part.endswith("}+"):
-            # Oniguruma would repeat the repeat. Where nothing follows, possessive is just greedy.
-            if depth or parts[index + 1 : index + 2] not in ([], ["|"]):
-                doubts.append(f"the possessive {part!r} in its pattern is not one to tokenizers")
-            parts[index] = part[:-1]
-        else:
-            parts[index] = {"$": r"\z", "^": r"\A"}.get(part, part)
-    return Pattern("".join(parts))
+    translated = to_oniguruma(pattern)
+    try:
+        if parse(translated) != parse(pattern):
+            doubts.append("its pattern means something else to tokenizers, whose dialect differs")
+    except (FormatError, UnsupportedError) as error:
+        doubts.append(f"its pattern may mean something else to tokenizers, where {error}")
+    return translated

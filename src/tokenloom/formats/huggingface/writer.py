@@ -6,7 +6,7 @@ from msgspec.structs import asdict
 
 from tokenloom._util.file_checks import decode_json, located
 from tokenloom.formats.huggingface.dialect import translate
-from tokenloom.formats.huggingface.scores import parse_scores, spell_scores
+from tokenloom.formats.huggingface.scores import format_scores, parse_scores
 from tokenloom.formats.huggingface.stages import (
     DECODERS,
     NORMALIZERS,
@@ -94,12 +94,12 @@ def _write_model(spec: Spec, doubts: list[str]) -> Json:
 
 
 def _write_unigram(model: Unigram, texts: list[str | None], doubts: list[str]) -> Json:
-    spelled = spell_scores(model.scores)
-    if misread := np.count_nonzero(parse_scores(spelled) != model.scores):
+    decimals = format_scores(model.scores)
+    if misread := np.count_nonzero(parse_scores(decimals) != model.scores):
         doubts.append(f"tokenizers cannot read {misread} of its scores to the last bit")
     return {
         "type": "Unigram",
         "unk_id": model.unk_id,
-        "vocab": list(zip(texts, map(msgspec.Raw, spelled), strict=True)),
+        "vocab": list(zip(texts, map(msgspec.Raw, decimals), strict=True)),
         "byte_fallback": model.byte_fallback,
     }

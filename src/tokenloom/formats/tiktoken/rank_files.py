@@ -13,7 +13,7 @@ from tokenloom.errors import FormatError, InputError, InputTypeError
 from tokenloom.formats.refusals import inexact
 from tokenloom.formats.tiktoken.registry import Encoding, known_encodings
 from tokenloom.spec import BPE, ByteLevel, Settings, Spec, Split
-from tokenloom.spec.ranked import Ids, forming_merges, ranked_bytes_spec
+from tokenloom.spec.ranked import Ids, canonical_merges, ranked_bytes_spec
 
 _LINE = rb"(?:[A-Za-z0-9+/]+={0,2}|=)[ \t]+\d{1,18}"
 
@@ -143,12 +143,12 @@ def _merge_doubts(model: BPE, ids: Ids) -> list[str]:
     if model.ignore_merges and np.array_equal(by_rank, model.merges):
         return []
     long_ids = [id for id in ids.tolist() if len(pieces.text(id) or "") > 1]
-    ours = forming_merges(pieces, model.merges, long_ids)
+    ours = canonical_merges(pieces, model.merges, long_ids)
     if list(ours.values()) != sorted(ours.values()):
         return ["its ids are not in the order of its merges"]
     if not model.ignore_merges and len(ours) < len(long_ids):
         return [f"tiktoken would give {len(long_ids) - len(ours)} tokens that no merges reach"]
-    theirs = forming_merges(pieces, by_rank, long_ids)
+    theirs = canonical_merges(pieces, by_rank, long_ids)
     if not np.array_equal(model.merges[list(ours.values())], by_rank[list(theirs.values())]):
         return ["tiktoken would merge pairs that it does not"]
     return []
