@@ -1,4 +1,7 @@
+import copy
+import pickle
 import tracemalloc
+from pathlib import Path
 from random import Random
 
 import numpy as np
@@ -137,3 +140,62 @@ def test_a_stream_keeps_nothing_that_grows(piece):
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert peak < 10_000
+
+
+def test_a_long_prompt_leaves_a_stream_as_pushing_it_would():
+    for seed in range(300):
+        decoders, rows = random_chain(seed)
+        ours = small(decoders)
+        for start in range(0, len(rows), 4):
+            # Rows from one pool give long runs of bytes, or of tokens with no text.
+            prompt, rest = [id for row in rows[start % 3 :: 4] for id in row] * 2, rows[start]
+            before, whole = ours.decode(prompt), ours.decode(prompt + rest)
+            if whole.startswith(before) and not before.endswith("\ufffd"):
+                assert before + "".join(pieces_of(Stream(ours, prompt), rest)) == whole, seed
+
+
+@pytest.mark.parametrize("container", [list, tuple, np.array])
+def test_only_the_end_of_a_prompt_is_read(container):
+    prompt = [-100, *ids_of("▁a") * 100, *ids_of("<pad>") * 40, *ids_of("<0xE2>", "<0x96>")]
+    stream = Stream(small(LLAMA), container(prompt), skip_special=True)
+    assert stream.push(ids_of("<0x81>", "▁a")) == "▁ a"
+    with pytest.raises(InputError, match="id -100 at position 142"):
+        Stream(small(LLAMA), container([*prompt[1:], -100]))
+
+
+def test_stopped_by_names_what_came_first():
+    def stopped_by(decoders, *pieces):
+        stream = Stream(small(decoders), stop=["bb", "ab", "\ufffd"], stop_ids=ids_of("a"))
+        stream.push(ids_of(*pieces))
+        assert stream.stopped == (stream.stopped_by is not None)
+        return stream.stopped_by
+
+    assert stopped_by(LLAMA, "b") is None
+    assert stopped_by(LLAMA, "b", "a") == 0
+    assert stopped_by(LLAMA, "aa", "b", "b") == "ab"
+    assert stopped_by(LLAMA, "<0xC3>", "a") == "\ufffd"
+
+
+def test_copies_and_pickles_go_on_as_the_original_would():
+    for seed in range(150):
+        decoders, rows = random_chain(seed)
+        ours = small(decoders)
+        ids = [id for row in rows for id in row] * (1 if seed % 10 else 6)
+        options = {"stop": "aab" * (1 + seed % 2), "skip_special": seed % 3 == 0}
+        expected = pieces_of(original := Stream(ours, rows[0], **options), ids)
+        stream, given = Stream(ours, rows[0], **options), []
+        for index, id in enumerate(ids):
+            if index % 7 == 0:
+                left, stream = stream, (copy.copy, copy.deepcopy)[index % 2](stream)
+                left.push(rows[1])
+            if index == len(ids) - 5:
+                stream = pickle.loads(pickle.dumps(stream))
+            given.append(stream.push(id))
+        assert [*given, stream.finish()] == expected, seed
+        assert copy.copy(stream).stopped_by == original.stopped_by
+
+
+def test_the_first_pickle_format_loads():
+    stream = pickle.loads(Path(__file__).with_name("stream_v1.bin").read_bytes())
+    assert stream.push(ids_of("<0xA9>", "a", "b")) == "aé"
+    assert stream.stopped_by == "ab"

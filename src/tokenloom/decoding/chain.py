@@ -1,7 +1,6 @@
 """Runs any chain of decoders, stage by stage."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import partial
 
 from tokenloom import spec
 from tokenloom.decoding import stages
@@ -17,19 +16,11 @@ class ChainReader:
     def __init__(
         self, decoders: Sequence[spec.Decoder], piece_of: Callable[[int], str], errors: str
     ) -> None:
-        self._fresh = partial(ChainReader, decoders, piece_of, errors)
         self._steps = _steps(decoders, errors)
         self._piece_of = piece_of
-        self._unwanted = 0
 
     def push(self, id: int) -> str:
         return self._run([[self._piece_of(id)]], finish=False)
-
-    def skip(self, ids: Iterable[int]) -> None:
-        """Take in a prompt. What the steps hold back of it must not come out later."""
-        ids = list(ids)
-        given = sum(len(self.push(id)) for id in ids)
-        self._unwanted = max(len(self._fresh().read(ids).rstrip("\ufffd")) - given, 0)
 
     def finish(self) -> str:
         return self._run([], finish=True)
@@ -43,9 +34,7 @@ class ChainReader:
             tokens = [result for token in tokens for result in step.push(token)]
             if finish:
                 tokens += step.finish()
-        text = "".join(part for token in tokens for part in token)
-        unwanted, self._unwanted = self._unwanted, max(self._unwanted - len(text), 0)
-        return text[unwanted:]
+        return "".join(part for token in tokens for part in token)
 
 
 def _steps(decoders: Sequence[spec.Decoder], errors: str) -> list[Step]:

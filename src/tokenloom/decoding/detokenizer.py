@@ -14,7 +14,7 @@ from tokenloom.decoding.ids import BLOCK, as_array, as_id, in_blocks, narrowed, 
 from tokenloom.decoding.stages import LiteralText
 from tokenloom.decoding.table import TableReader, layout_of
 from tokenloom.errors import InputError, InputTypeError
-from tokenloom.spec import BPE, SentencePieceDecoder, Spec
+from tokenloom.spec import BPE, SentencePieceDecoder, Spec, serialization
 from tokenloom.spec.token_ids import with_pieces
 
 
@@ -22,6 +22,7 @@ class Detokenizer:
     """Turns ids into text as a `Spec` says. Safe to share between threads."""
 
     def __init__(self, spec: Spec) -> None:
+        self._spec = spec
         marked = _tokens_with_space_marks(spec)
         self._pieces = pieces = with_pieces(spec.model.pieces, marked)
         self._decoders = spec.decoders or ()
@@ -109,6 +110,16 @@ class Detokenizer:
         if self._table and self._layout and not self._layout.marks_last:
             return TableReader(self._table, self._layout, self._literal)
         return ChainReader(self._decoders, self._piece, "replace")
+
+    def __getstate__(self) -> bytes:
+        """A pickled stream holds its detokenizer, so this class keeps its module and name."""
+        return serialization.dumps(self._spec)
+
+    def __setstate__(self, state: bytes) -> None:
+        Detokenizer.__init__(self, serialization.loads(state))
+
+    def __deepcopy__(self, memo: object) -> "Detokenizer":
+        return self
 
     def _piece(self, id: int) -> str:
         if id in self._literal:

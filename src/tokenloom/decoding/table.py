@@ -1,7 +1,7 @@
 """Recognises the chains of decoders in which each token has bytes of its own."""
 
 import codecs
-from collections.abc import Container, Iterable
+from collections.abc import Container
 from typing import NamedTuple
 
 from tokenloom import spec
@@ -100,10 +100,6 @@ class TableReader:
         text, used = codecs.utf_8_decode(data, "replace", False)
         self._unfinished = data[used:]
         return text
-
-    def skip(self, ids: Iterable[int]) -> None:
-        for id in ids:
-            self.push(id)
 
     def finish(self) -> str:
         return self._unfinished.decode(errors="replace")
