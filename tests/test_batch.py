@@ -78,12 +78,12 @@ def test_a_damaged_pickle_is_refused(place, value):
 
 def test_arrow_may_ask_for_another_list_but_not_for_other_data():
     pa = need("pyarrow")
-    request = pa.list_(pa.int64()).__arrow_c_schema__()
-    for _ in range(2):  # The request stays the consumer's.
-        assert (
-            pa.Array._import_from_c_capsule(*encode().__arrow_c_array__(request)).to_pylist()
-            == ROWS
-        )
+    for lists in (pa.list_, pa.large_list):
+        for ids in (pa.uint16(), pa.int32(), pa.uint32(), pa.int64()):
+            array = pa.array(encode(), type=lists(ids))
+            assert (array.type, array.to_pylist()) == (lists(ids), ROWS)
+    with pytest.raises(ValueError, match="not in range"):
+        pa.array(tokenloom.load("bytes").encode_batch(["é"]), type=pa.list_(pa.int8()))
     with pytest.raises(TypeError, match="column of lists"):
         pa.array(encode(), pa.string())
     with pytest.raises(TypeError, match="capsule named arrow_schema"):

@@ -1,6 +1,7 @@
 """The ids of many texts, in one flat array."""
 
 import operator
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -67,9 +68,13 @@ class Batch:
         return f"<Batch of {len(self):,} rows and {len(self._ids):,} ids>"
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        """The rows as Arrow's `large_list<uint32>`, sharing the ids. Consumers do any cast."""
+        """The rows as Arrow's `large_list<uint32>`, sharing the ids, or as the type asked for."""
         # Consumers trust the boundaries, so a later write to `starts` must not reach them.
-        return _kernel.arrow_rows(self._ids, self._starts.copy(), requested_schema)
+        rows = _kernel.arrow_rows(self._ids, self._starts.copy(), requested_schema)
+        # A request may go unmet, but pyarrow then fails. So where it is in use, it does the cast.
+        if requested_schema is not None and (pyarrow := sys.modules.get("pyarrow")):
+            rows = pyarrow.array(self).__arrow_c_array__(requested_schema)
+        return rows
 
     def __getstate__(self) -> tuple[Any, ...]:
         return _PICKLE_VERSION, self._ids, self._starts, self._offsets, self._word_ids
