@@ -1,5 +1,7 @@
+import hashlib
 import inspect
 import pickle
+import shutil
 from pathlib import Path
 from random import Random
 
@@ -7,7 +9,7 @@ import numpy as np
 import pytest
 
 import tokenloom
-from tests.support.data import CORPORA, need, sample
+from tests.support.data import CORPORA, data_path, need, sample
 from tests.support.random_text import nasty_texts
 from tests.support.ranks import cache_ranks
 from tokenloom.compat import tiktoken as ours
@@ -192,3 +194,19 @@ def test_a_damaged_or_newer_pickle_is_refused():
     ]:
         with pytest.raises(tokenloom.TokenloomError, match=message):
             pickle.loads(stored.replace(old, new, 1))
+
+
+def test_gpt2_comes_from_the_files_that_tiktoken_caches(tmp_path, monkeypatch):
+    monkeypatch.setenv("TIKTOKEN_CACHE_DIR", str(tmp_path))
+    monkeypatch.setattr("tokenloom.compat.tiktoken._encoding._published", {})
+    monkeypatch.setattr("requests.get", lambda *_, **__: pytest.fail("it tried to download"))
+    for theirs_name, name in (("encoder.json", "vocab.json"), ("vocab.bpe", "merges.txt")):
+        address = f"https://openaipublic.blob.core.windows.net/gpt-2/encodings/main/{theirs_name}"
+        key = hashlib.sha1(address.encode()).hexdigest()
+        shutil.copyfile(data_path(f"hub/gpt2/{name}"), tmp_path / key)
+    texts = [END, *sample("multilingual", 10)]
+    mine, expected = (
+        (one.n_vocab, one.token_byte_values(), one.encode_batch(texts, allowed_special="all"))
+        for one in (ours.get_encoding("gpt2"), theirs.get_encoding("gpt2"))
+    )
+    assert mine == expected

@@ -10,34 +10,45 @@ from tokenloom.errors import AccessError, FormatError
 
 
 def fetch(address: str, sha256: str) -> bytes:
-    """A published rank file, from tiktoken's cache folder if it is there, and kept there if not."""
+    """A published file, from tiktoken's cache folder if it is there, and kept there if not."""
+    if (data := cached(address, sha256)) is not None:
+        return data
+    path = _cache_path(address)
+    data = _download(address, path)
+    if hashlib.sha256(data).hexdigest() != sha256:
+        raise FormatError(f"{address}: the download does not have the published hash; try again")
+    if path:
+        with suppress(OSError):
+            write_files({path: data})
+    return data
+
+
+def cached(address: str, sha256: str) -> bytes | None:
+    """The copy in tiktoken's cache folder, if there is one and it is undamaged."""
+    path = _cache_path(address)
+    data = read_file(path) if path and path.is_file() else None
+    return data if data and hashlib.sha256(data).hexdigest() == sha256 else None
+
+
+def _cache_path(address: str) -> Path | None:
     import tempfile
 
     default = Path(tempfile.gettempdir(), "data-gym-cache")
     folder = os.environ.get("TIKTOKEN_CACHE_DIR", os.environ.get("DATA_GYM_CACHE_DIR", default))
-    cached = Path(folder, hashlib.sha1(address.encode(), usedforsecurity=False).hexdigest())
-    if folder and cached.is_file():
-        data = read_file(cached)
-        if hashlib.sha256(data).hexdigest() == sha256:
-            return data
-    data = _download(address, cached)
-    if hashlib.sha256(data).hexdigest() != sha256:
-        raise FormatError(f"{address}: the download does not have the published hash; try again")
-    if folder:
-        with suppress(OSError):
-            write_files({cached: data})
-    return data
+    name = hashlib.sha1(address.encode(), usedforsecurity=False).hexdigest()
+    return Path(folder, name) if folder else None
 
 
-def _download(address: str, cached: Path) -> bytes:
-    from http.client import HTTPException
-    from urllib.request import urlopen
+def _download(address: str, path: Path | None) -> bytes:
+    # tiktoken downloads with requests too, so the same proxy and certificate settings apply.
+    import requests
 
     try:
-        with urlopen(address, timeout=60) as response:
-            return bytes(response.read())
-    except (OSError, HTTPException) as error:
+        response = requests.get(address, timeout=60)
+        response.raise_for_status()
+    except OSError as error:
         raise AccessError(
-            f"cannot download {address}: {error}. To work offline, load a copy by its path, "
-            f"or keep one as {cached}"
+            f"cannot download {address}: {error}. To work offline, load a copy by its path"
+            + (f", or keep one as {path}" if path else "")
         ) from None
+    return bytes(response.content)

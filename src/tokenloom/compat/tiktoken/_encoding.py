@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom._kernel import Detail, Documents, Pieces, Strings, lists_of
+from tokenloom._kernel import Detail, Documents, Pieces, Strings, lists_of, pieces_without
 from tokenloom._util.arguments import checked_count
 from tokenloom._util.lazy import cached_property
 from tokenloom.compat.tiktoken._errors import (
@@ -22,6 +22,7 @@ from tokenloom.compat.tiktoken._rules import Rules, Specials
 from tokenloom.compat.tiktoken._unstable import Completer
 from tokenloom.config import default_threads
 from tokenloom.errors import FormatError, InputError, InputTypeError, UnsupportedError
+from tokenloom.formats import vocab_files
 from tokenloom.formats.tiktoken import rank_files, registry
 from tokenloom.loading import downloads
 from tokenloom.spec import Spec, serialization
@@ -30,6 +31,11 @@ from tokenloom.tokenizer import Tokenizer
 _NONE: frozenset[str] = frozenset()
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _STATE_VERSION = 1
+_GPT2_VOCABULARY = (
+    "https://openaipublic.blob.core.windows.net/gpt-2/encodings/main/encoder.json",
+    "196139668be63f3b5d6574427317ae82f612a97c5d1cdaf36ed2256dbf636783",
+)
+"""For "gpt2", tiktoken keeps this in its cache and no rank file. It holds r50k_base's ranks."""
 
 
 class Encoding:
@@ -291,7 +297,13 @@ def get_encoding(encoding_name: str) -> Encoding:
 
 def _load(name: str) -> Encoding:
     described = registry.known_encodings()[name]
-    data = downloads.fetch(described.address or "", described.sha256)
     encoding = Encoding.__new__(Encoding)
-    encoding._start(name, described, rank_files.read(data, name, encoding=described))
+    if name == "gpt2" and (vocabulary := downloads.cached(*_GPT2_VOCABULARY)):
+        pieces = vocab_files.read_vocab_json(vocabulary, name)
+        ranks = pieces_without(pieces, [*described.special_tokens.values()])
+        spec = rank_files.from_ranks(ranks.from_printable(keep_others=False), described)
+    else:
+        data = downloads.fetch(described.address or "", described.sha256)
+        spec = rank_files.read(data, name, encoding=described)
+    encoding._start(name, described, spec)
     return encoding
