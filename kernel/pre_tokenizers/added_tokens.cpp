@@ -96,7 +96,7 @@ void AddedTokens::run(const Text& text, StageScratch& scratch, WordSink& next) c
         u32 end = at += found.size;
         const u32 id = ids_[found.id];
         const u8 flags = flags_[found.id];
-        if ((flags & kSpecial && !scratch.specials.allows(id)) ||
+        if (!scratch.specials.allows(id, flags & kSpecial) ||
             (flags & kSingleWord && !stands_alone(text, begin, end))) {
             continue;
         }

@@ -46,11 +46,14 @@ class Call {
 public:
     Call(std::shared_ptr<const Engine> engine, bool add_special,
          std::optional<std::vector<u32>> specials, double dropout, u64 seed, bool continued,
-         bool unfinished)
-        : engine_(std::move(engine)), specials_(specials.value_or(std::vector<u32>())) {
+         bool unfinished, std::vector<u32> markup)
+        : engine_(std::move(engine)),
+          specials_(specials.value_or(std::vector<u32>())),
+          markup_(std::move(markup)) {
         std::sort(specials_.begin(), specials_.end());
+        std::sort(markup_.begin(), markup_.end());
         request_ = {.add_special = add_special,
-                    .specials = {!specials, specials_},
+                    .specials = {!specials, specials_, markup_},
                     .dropout = dropout,
                     .seed = seed,
                     .continued = continued,
@@ -65,14 +68,11 @@ public:
         return ids;
     }
 
-    // The ids, and the bytes of their offsets. `Specials` explains the arguments.
-    nb::tuple encode_guarded(nb::handle text, const nb::bytes& trusted,
-                             std::vector<u32> markup) const {
+    // The ids, and the bytes of their offsets. `Specials` explains `trusted`.
+    nb::tuple encode_guarded(nb::handle text, const nb::bytes& trusted) const {
         require(trusted.size() == document_of(text).size, "each character needs its trust");
-        std::sort(markup.begin(), markup.end());
         Request request = request_for(Detail::kOffsets);
         request.specials.trusted = bytes_of(trusted);
-        request.specials.markup = markup;
         nb::tuple result;
         run_one(text, request, [&](const Output& out) {
             result =
@@ -144,6 +144,7 @@ private:
 
     std::shared_ptr<const Engine> engine_;
     std::vector<u32> specials_;
+    std::vector<u32> markup_;
     Request request_;
 };
 
@@ -203,9 +204,10 @@ void bind_engine(nb::module_& module) {
         });
     nb::class_<Call>(module, "Call")
         .def(nb::init<std::shared_ptr<const Engine>, bool, std::optional<std::vector<u32>>, double,
-                      u64, bool, bool>(),
+                      u64, bool, bool, std::vector<u32>>(),
              "engine"_a, "add_special"_a = true, "specials"_a = nb::none(), "dropout"_a = 0.0,
-             "seed"_a = 0, "continued"_a = false, "unfinished"_a = false)
+             "seed"_a = 0, "continued"_a = false, "unfinished"_a = false,
+             "markup"_a = std::vector<u32>())
         .def("encode", &Call::encode, nb::arg().none())
         .def("encode_guarded", &Call::encode_guarded)
         .def("count", &Call::count, nb::arg().none())

@@ -18,22 +18,26 @@ public:
     virtual void token(u32 id, bool special, const Text& taken) = 0;
 };
 
-// Which special tokens a call recognises in its text.
+// Which control tokens a call recognises in its text. They are the special tokens, and `markup`.
 struct Specials {
     bool all = true;
-    std::span<const u32> listed;  // Sorted.
+    std::span<const u32> listed;  // Sorted. Those to recognise, unless `all`.
+    // Sorted. Added tokens that are not special, but that this call treats as if they were.
+    std::span<const u32> markup = {};
     // Unless this is empty, it is nonzero for each character of the document that may be part of a
-    // special token or of one in `markup`. It needs origins.
+    // control token. It needs origins.
     std::span<const char> trusted = {};
-    std::span<const u32> markup = {};  // Sorted.
 
+    bool is_control(u32 id, bool special) const {
+        return special || std::binary_search(markup.begin(), markup.end(), id);
+    }
     bool needs_trust(u32 id, bool special) const {
-        return !trusted.empty() &&
-               (special || std::binary_search(markup.begin(), markup.end(), id));
+        return !trusted.empty() && is_control(id, special);
     }
     bool trusts(u32 origin) const { return origin < trusted.size() && trusted[origin]; }
-    bool allows(u32 id) const {
-        return all || std::binary_search(listed.begin(), listed.end(), id);
+    bool allows(u32 id, bool special) const {
+        return all || !is_control(id, special) ||
+               std::binary_search(listed.begin(), listed.end(), id);
     }
 };
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -23,7 +23,8 @@ from tokenloom.spec.vocabulary import named_tokens
 from tokenloom.training import MAX_WORDS
 
 if TYPE_CHECKING:
-    from tokenloom.chat import Chat, Chats
+    from tokenloom.chat import Chat
+    from tokenloom.chat.renderer import Renderer
     from tokenloom.chunking import Chunk
     from tokenloom.decoding import Detokenizer
     from tokenloom.decoding.stream import Stream
@@ -50,7 +51,7 @@ class Tokenizer:
         if not isinstance(spec, Spec):
             raise InputTypeError("get a Tokenizer from tokenloom.load() or Tokenizer.from_json()")
         self._spec = spec
-        self._encoder = Encoder(spec)
+        self._encoder = Encoder(spec, _find_turn_markers)
         self._encode_usual = self._encoder.call(add_special=True, parse_special=True).encode
         self._encode_bare = self._encoder.call(add_special=False, parse_special=True).encode
 
@@ -75,7 +76,8 @@ class Tokenizer:
             text: A `str`, or UTF-8 `bytes`.
             add_special: Whether to add what the tokenizer's template adds, such as BOS.
             parse_special: Whether special tokens in the text give their ids, or which ones do.
-                Pass `False` for text that you do not trust.
+                Pass `False` for text that you do not trust. Unless it is `True`, the turn markers
+                of the chat template count as special tokens.
             dropout: For BPE, the probability of passing over a merge.
             seed: Makes dropout repeatable.
         """
@@ -200,20 +202,34 @@ class Tokenizer:
 
     def chat(
         self,
-        messages: Sequence[Mapping[str, Any]],
+        messages: Sequence[Any],
         *,
         tools: Sequence[Any] | None = None,
         template: str | None = None,
         add_generation_prompt: bool = False,
         variables: Mapping[str, Any] | None = None,
+        trusted: Collection[str] = (),
+        verbatim: bool = False,
     ) -> Chat:
-        """A conversation in the model's chat template: its ids, text and assistant mask."""
-        return self._chats.render(
+        """A conversation in the model's chat template: its ids, text and assistant mask.
+
+        Args:
+            messages: OpenAI-style messages, as dicts or pydantic objects.
+            tools: JSON schemas of the functions that the model may call.
+            template: Jinja source, or the name of one of the tokenizer's templates.
+            add_generation_prompt: Whether to end with the header of the assistant's next turn.
+            variables: More values for the template, such as `{"enable_thinking": False}`.
+            trusted: Roles, and "variables", whose text may give any control token.
+            verbatim: Gives exactly transformers' text, whatever the template loses or garbles.
+        """
+        return self._chat_renderer.render(
             messages,
             tools=tools,
             template=template,
             add_generation_prompt=add_generation_prompt,
             variables=variables,
+            trusted=trusted,
+            verbatim=verbatim,
         )
 
     # Decoding.
@@ -460,10 +476,16 @@ class Tokenizer:
         return Arranger(self._encoder)
 
     @cached_property
-    def _chats(self) -> Chats:
-        from tokenloom.chat import Chats
+    def _chat_renderer(self) -> Renderer:
+        from tokenloom.chat.renderer import Renderer
 
-        return Chats(self._encoder)
+        return Renderer(self._encoder)
+
+
+def _find_turn_markers(spec: Spec) -> Collection[str]:
+    from tokenloom.chat.suppression import turn_markers_to_suppress
+
+    return turn_markers_to_suppress(spec)
 
 
 def _strategy(given: bool | str, usual: str) -> str | None:

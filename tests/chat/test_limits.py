@@ -60,6 +60,7 @@ def test_the_limit_on_time(template, monkeypatch):
 def test_waiting_is_not_running(monkeypatch):
     monkeypatch.setattr(limits, "SECONDS", 0.05)
     options = {"template": "{{ wait(0.1) or 'done' }}", "variables": {"wait": time.sleep}}
+    options["verbatim"] = True
     assert tokenloom.load("bytes").chat([say("user", "Hi")], **options).text == "done"
 
 
@@ -110,7 +111,7 @@ RUNAWAYS = {
 }
 UNDER_CAPS = """
 import ast, resource, sys
-import tokenloom.chat
+import tokenloom.chat.renderer
 
 tok, templates = tokenloom.load("bytes"), ast.literal_eval(sys.stdin.read())
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()

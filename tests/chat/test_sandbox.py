@@ -5,7 +5,7 @@ from tests.support.corpus import tokenizer
 
 
 def render(template):
-    return tokenizer().chat([say("user", "Hi")], template=template).text
+    return tokenizer().chat([say("user", "Hi")], template=template, verbatim=True).text
 
 
 @pytest.mark.parametrize(

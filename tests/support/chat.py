@@ -1,7 +1,10 @@
 """Real chat templates, and conversations to render with them."""
 
+import re
 from functools import cache
+from itertools import groupby
 
+import tokenloom
 from tests.support.corpus import tokenizer
 from tests.support.data import data_path
 
@@ -29,6 +32,30 @@ def trl_template(name):
     return (data_path("templates") / f"{name}.jinja").read_text("utf-8")
 
 
+def stock_templates():
+    """The names of trl's copies of real templates, without those that it has marked itself."""
+    names = (path.stem for path in data_path("templates").glob("*.jinja"))
+    return sorted(name for name in names if not name.endswith("_training"))
+
+
+TAG = re.compile(r"</?[|｜]?[\w▁:\"]+[|｜]?>|\[/?[A-Z_]{3,}\]")
+NAMED = {"bos_token": "<BOS>", "eos_token": "<EOS>"}
+ROLE_TAGS = ["<|system|>", "<|user|>", "<|assistant|>", "<|tool|>"]
+
+
+@cache
+def byte_tokenizer(source):
+    """One token for each byte, so that a mask is exact to the character, and one for each tag."""
+    tags = {*TAG.findall(source), *NAMED.values(), *ROLE_TAGS}
+    return tokenloom.load("bytes").with_tokens(sorted(tags), special=True)
+
+
+def render(source, messages, variables=(), **options):
+    """With the `byte_tokenizer` of a template."""
+    variables = NAMED | dict(variables)
+    return byte_tokenizer(source).chat(messages, template=source, variables=variables, **options)
+
+
 def chat(model, messages, **options):
     options.setdefault("template", trl_template(TEMPLATES[model]))
     return tokenizer(f"copies/{model}").chat(messages, **options)
@@ -36,6 +63,14 @@ def chat(model, messages, **options):
 
 def say(role, content, **more):
     return {"role": role, "content": content, **more}
+
+
+def parts(*texts):
+    return [{"type": "text", "text": text} for text in texts]
+
+
+def call(arguments, name="weather", id="call12345"):
+    return {"id": id, "type": "function", "function": {"name": name, "arguments": arguments}}
 
 
 def tool_use(model, result="3 < 4 °C", reasoning=None):
@@ -51,12 +86,13 @@ def tool_use(model, result="3 < 4 °C", reasoning=None):
     ]
 
 
+def tools_for(model):
+    """DeepSeek's template writes calls, but has no place for the list of tools."""
+    return None if model == "deepseek_v3" else TOOLS
+
+
 def learnt(model, result):
-    """The text of each run of ids that the mask covers."""
-    runs = [[]]
-    for id, wanted in zip(result.ids, result.assistant_mask, strict=True):
-        if wanted:
-            runs[-1].append(id)
-        else:
-            runs.append([])
-    return [tokenizer(f"copies/{model}").decode(run) for run in runs if run]
+    """The text of each run of ids that the mask covers. `model` may also be a tokenizer."""
+    tok = tokenizer(f"copies/{model}") if isinstance(model, str) else model
+    runs = groupby(zip(result.ids, result.assistant_mask, strict=True), lambda pair: pair[1])
+    return [tok.decode([id for id, _ in run]) for is_learnt, run in runs if is_learnt]

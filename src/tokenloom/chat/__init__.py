@@ -1,6 +1,8 @@
-"""Conversations to ids, through a model's own chat template."""
+"""Conversations to ids, through a model's own chat template. `renderer` is the way in.
 
-from tokenloom.chat.conversation import Chats
+Importing the package does not import Jinja, since `suppression` can usually do without it.
+"""
+
 from tokenloom.chat.result import Chat
 
-__all__ = ["Chat", "Chats"]
+__all__ = ["Chat"]

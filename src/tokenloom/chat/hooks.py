@@ -34,7 +34,7 @@ def _concatenate(context: Context, terms: tuple[Any, ...]) -> Any:
 
 # A filter costs far less than a call, which the sandbox would inspect.
 _HOOKS: list[Hook] = [Trace.begin_loop, Trace.begin_round, Trace.end_loop, Trace.mark]
-_HOOKS += [Trace.allow, Trace.add]
+_HOOKS += [Trace.lose_marks, Trace.look_up, Trace.allow, Trace.add]
 _CONCATENATE = "trace ~"
 FILTERS = {_name_of(hook): _as_filter(hook) for hook in _HOOKS} | {_CONCATENATE: _concatenate}
 
@@ -53,6 +53,8 @@ class AddHooks(NodeTransformer):
     def __init__(self) -> None:
         self._keepers = 0
         """How many of the blocks around this node keep their output until they end."""
+        self._indices: list[str] = []
+        """The variables of the loop around this node, if that loop writes anything."""
 
     def visit_Macro(self, block: nodes.Node) -> nodes.Node:
         self._keepers += 1
@@ -69,16 +71,30 @@ class AddHooks(NodeTransformer):
                 output.nodes[index] = nodes.Concat([node], lineno=node.lineno)
         return self.generic_visit(output)
 
+    def visit_ExprStmt(self, statement: nodes.ExprStmt) -> nodes.Node:
+        """Output that is kept has no place yet, so a generation tag within it marks nothing."""
+        if self._keepers and getattr(statement.node, "name", None) == _name_of(Trace.mark):
+            return _statement(Trace.lose_marks, statement.lineno)
+        return statement
+
     def visit_For(self, loop: nodes.For) -> list[nodes.Node]:
-        (self.visit_Macro if loop.recursive else self.generic_visit)(loop)
         # Of several variables, as in `for index, message in ...`, any may be the message.
         targets = [loop.target, *loop.target.find_all(nodes.Name)]
         names = [target.name for target in targets if isinstance(target, nodes.Name)]
+        outer, self._indices = self._indices, names if loop.find(nodes.Output) else []
+        (self.visit_Macro if loop.recursive else self.generic_visit)(loop)
+        self._indices = outer
         loop.body[:0] = [_statement(Trace.begin_round, loop.lineno, name) for name in names]
         if loop.test:  # It may pass over every round.
             loop.test = _through(Trace.allow, loop.test)
         begin, end = (_statement(hook, loop.lineno) for hook in (Trace.begin_loop, Trace.end_loop))
         return [begin, loop, end]
+
+    def visit_Getitem(self, node: nodes.Getitem) -> nodes.Node:
+        """As in `for i in range(n)`, whose rounds read `messages[i]`."""
+        self.generic_visit(node)
+        is_index = isinstance(node.arg, nodes.Name) and node.arg.name in self._indices
+        return _through(Trace.look_up, node) if is_index and not self._keepers else node
 
     def visit_Add(self, node: nodes.Add) -> nodes.Node:
         if isinstance(node.right, nodes.Const) and isinstance(node.right.value, int):

@@ -1,7 +1,7 @@
 """Stops a template that would run away with time or memory.
 
 Each value that a template makes is measured, and must be small enough to write out. So a step
-starts from values of bounded size. `growth` judges the few steps that can make far more.
+starts from values of bounded size. `output_limits` judges the few steps that can make far more.
 """
 
 import operator
@@ -28,14 +28,19 @@ LISTS = (list, tuple)
 _COLLECTIONS: tuple[type[Any], ...] = (list, tuple, dict, set, MappingView)
 
 
+class LimitError(SecurityError):
+    """A template has passed a limit. `Template.render` reports it, with the place."""
+
+
 class Budget:
     """What one rendering has used."""
 
-    def __init__(self) -> None:
+    def __init__(self, seconds: float | None = None) -> None:
+        self._seconds = SECONDS if seconds is None else min(seconds, SECONDS)
         self.calls = 0
         """How many are under way."""
         self._started = time.thread_time()
-        self._deadline = time.monotonic() + SECONDS
+        self._deadline = time.monotonic() + self._seconds
         self._characters = 0
         # Without this, a list that grows with each message would be measured anew each time.
         self._recent: dict[int, tuple[object, int, int]] = {}
@@ -43,9 +48,9 @@ class Budget:
     def check_time(self) -> None:
         """A busy machine must not fail a rendering, but the clock of CPU time is slow to read."""
         if time.monotonic() > self._deadline:
-            left = SECONDS - (time.thread_time() - self._started)
+            left = self._seconds - (time.thread_time() - self._started)
             if left <= 0:
-                raise SecurityError(f"it ran for more than {SECONDS:g} seconds of CPU time")
+                raise LimitError(f"it ran for more than {self._seconds:g} seconds of CPU time")
             self._deadline = time.monotonic() + left
 
     def allow(self, value: Any) -> Any:
@@ -55,7 +60,7 @@ class Budget:
             check_size(len(value))
             self._characters += len(value)
             if self._characters > ALL_CHARACTERS:
-                raise SecurityError(f"it makes more than {ALL_CHARACTERS:,} characters in all")
+                raise LimitError(f"it makes more than {ALL_CHARACTERS:,} characters in all")
         elif isinstance(value, _COLLECTIONS):
             self._remember(value, *self._measure(value))
         return value
@@ -97,12 +102,12 @@ class Budget:
 
 def check_size(size: int) -> None:
     if size > CHARACTERS:
-        raise SecurityError(f"it makes a text or list larger than {CHARACTERS:,} characters")
+        raise LimitError(f"it makes a text or list larger than {CHARACTERS:,} characters")
 
 
 def check_levels(levels: int) -> None:
     if levels > LEVELS:
-        raise SecurityError(f"it nests more than {LEVELS} levels deep")
+        raise LimitError(f"it nests more than {LEVELS} levels deep")
 
 
 def joined(parts: Iterable[str]) -> str:

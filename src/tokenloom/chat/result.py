@@ -13,8 +13,7 @@ from tokenloom.errors import FormatError, InputError, UnsupportedError
 if TYPE_CHECKING:
     from rich.text import Text
 
-    from tokenloom.chat.answers import Stretch
-    from tokenloom.chat.controls import Encoded
+    from tokenloom.chat.control_tokens import Encoded
 
 _PICKLE_VERSION = 1
 
@@ -25,10 +24,10 @@ class Chat:
     A notebook, or `rich.print`, shows what the model learns in colour and the rest in grey.
     """
 
-    def __init__(self, text: str, encoded: Encoded, find: Callable[[], list[Stretch]]) -> None:
+    def __init__(self, text: str, encoded: Encoded, find_mask: Callable[[], list[int]]) -> None:
         self._text = text
         self._ids, self._offsets = encoded
-        self._find = find
+        self._find_mask = find_mask
         self._mask: list[int] | str | None = None
         """Or why there is none."""
 
@@ -83,20 +82,10 @@ class Chat:
     def _mask_or_reason(self) -> list[int] | str:
         if self._mask is None:
             try:
-                self._mask = self._mask_of(self._find())
+                self._mask = self._find_mask()
             except InputError as error:
                 self._mask = str(error)
         return self._mask
-
-    def _mask_of(self, answers: list[Stretch]) -> list[int]:
-        """A token that lies partly in an answer counts, as the model has to write it."""
-        places = np.array(answers, np.int32)
-        firsts = self._offsets[:, 1].searchsorted(places[:, 0], "right")
-        lasts = self._offsets[:, 0].searchsorted(places[:, 1])
-        mask = bytearray(len(self._ids))
-        for first, last in zip(firsts.tolist(), lasts.tolist(), strict=True):
-            mask[first:last] = b"\1" * (last - first)
-        return list(mask)
 
     def _spans(self) -> list[display.Span]:
         mask = self._mask_or_reason()

@@ -1,7 +1,7 @@
 """The Jinja that templates run in: the dialect that models expect, within the limits."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime
 from functools import cache
 from typing import Any, NoReturn
@@ -11,11 +11,12 @@ from jinja2 import utils
 from jinja2.runtime import Context, LoopContext
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from tokenloom.chat import growth, hooks, limits
+from tokenloom.chat import hooks, limits, output_limits
 from tokenloom.chat.tracing import TRACE, Trace
 
-STAND_INS = "the stand-ins"
-"""The key, in the context, of the characters that `tojson` never escapes."""
+PLACEHOLDERS = "the placeholders"
+"""The key, in the context, of the mapping from each escaped character to its placeholder."""
+_AFFIX_TESTS = ("startswith", "endswith")
 _DICT_ATTRIBUTES = frozenset(dir(dict))
 _LOOP_FACTS = frozenset(["first", "last", "index", "index0"])
 _WITH_METHODS = (str, bytes, int)
@@ -30,7 +31,7 @@ class Namespace(utils.Namespace):
 
 
 class _Sandbox(ImmutableSandboxedEnvironment):
-    intercepted_binops = growth.OPERATORS
+    intercepted_binops = output_limits.OPERATORS
     concat = staticmethod(limits.joined)
 
     def getattr(self, obj: Any, attribute: str) -> Any:
@@ -45,20 +46,29 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return super().getattr(obj, attribute)
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
-        return context.parent[TRACE].allow(growth.calculate(operator, left, right))
+        return context.parent[TRACE].allow(output_limits.calculate(operator, left, right))
 
     def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
         method = getattr(function, "__wrapped__", function)  # The sandbox wraps `str.format`.
         subject = getattr(method, "__self__", None)
         trace = context.parent[TRACE]
-        if isinstance(subject, _WITH_METHODS) and method.__name__ in growth.GROWING:
+        if isinstance(subject, _WITH_METHODS) and method.__name__ in output_limits.GROWING:
             arguments = tuple(_listed(value, trace) for value in arguments)
-            growth.check_growth(method.__name__, subject, [*arguments, *options.values()])
+            output_limits.check_output(method.__name__, subject, [*arguments, *options.values()])
+        if isinstance(subject, str) and method.__name__ in _AFFIX_TESTS:
+            # Escaping must not change the branch that a template takes.
+            function = getattr(unescape(subject, context.parent[PLACEHOLDERS]), method.__name__)
         trace.calls += 1
         limits.check_levels(trace.calls)
         result = super().call(context, function, *arguments, **options)
         trace.calls -= 1
         return trace.allow(result)
+
+
+def unescape(text: str, placeholders: Mapping[str, str]) -> str:
+    for char, placeholder in placeholders.items():
+        text = text.replace(placeholder, char)
+    return text
 
 
 @cache
@@ -89,14 +99,14 @@ def _limited(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         "eval_context": lambda context: (context.eval_ctx,),
         "environment": lambda context: (context.environment,),
     }[wanted]
-    grows = name in growth.GROWING
+    grows = name in output_limits.GROWING
 
     @jinja2.pass_context
     def limited(context: Context, subject: Any, /, *arguments: Any, **options: Any) -> Any:
         trace = context.parent[TRACE]
         if grows:
             subject = _listed(subject, trace)
-            growth.check_growth(name, subject, [*arguments, *options.values()])
+            output_limits.check_output(name, subject, [*arguments, *options.values()])
         return trace.allow(function(*state_of(context), subject, *arguments, **options))
 
     return limited
@@ -123,7 +133,7 @@ def _to_json(
     # Whole, it is quicker. In parts, wide indents and separators are stopped in time.
     is_narrow = indent is None and all(len(separator) < 4 for separator in separators or ())
     text = encoder.encode(value) if is_narrow else limits.joined(encoder.iterencode(value))
-    for char in context.parent[STAND_INS] if ensure_ascii else ():
+    for char in context.parent[PLACEHOLDERS].values() if ensure_ascii else ():
         text = text.replace(json.dumps(char)[1:-1], char)
     return text
 
@@ -133,5 +143,5 @@ def _refuse(reason: str) -> NoReturn:
 
 
 def _format_now(format: str) -> str:
-    growth.check_growth("format", format, [])
+    output_limits.check_output("format", format, [])
     return datetime.now().strftime(format)

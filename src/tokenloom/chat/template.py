@@ -1,7 +1,7 @@
 """Compiles and renders a chat template."""
 
 import traceback
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -10,7 +10,7 @@ from jinja2 import nodes
 
 from tokenloom.chat import limits, tracing
 from tokenloom.chat.hooks import AddHooks
-from tokenloom.chat.sandbox import STAND_INS, sandbox
+from tokenloom.chat.sandbox import PLACEHOLDERS, sandbox
 from tokenloom.errors import InputError
 
 
@@ -28,10 +28,19 @@ class Template:
             )
         try:
             tree = sandbox().parse(source)
-            self.literals = "\0".join(
+            self.literals = frozenset(
                 map(_literal, tree.find_all((nodes.Const, nodes.TemplateData)))
             )
-            """Every string that the template spells out."""
+            """Every string that the template has."""
+            self.roles = frozenset(_compared_with_role(tree))
+            """The roles that it names."""
+            names = list(tree.find_all(nodes.Name))
+            self.reads = frozenset(name.name for name in names if name.ctx == "load")
+            """Every variable that it reads."""
+            own = {name.name for name in names if name.ctx != "load"} | {"loop"}
+            own |= {macro.name for macro in tree.find_all(nodes.Macro)} | sandbox().globals.keys()
+            self.inputs = self.reads - own
+            """Those that can only come from the caller."""
             hooked = AddHooks().visit(tree).set_environment(sandbox())
             self._compiled = sandbox().from_string(hooked)
         except jinja2.TemplateSyntaxError as error:
@@ -42,10 +51,17 @@ class Template:
             reason = getattr(error, "msg", error)
             raise InputError(f"chat template: it cannot be compiled: {reason}") from None
 
-    def render(self, context: Mapping[str, Any], stand_ins: Iterable[str] = ()) -> Rendering:
-        """`tojson` never escapes the `stand_ins`."""
-        trace = tracing.Trace()
-        inner = self._compiled.new_context({**context, tracing.TRACE: trace, STAND_INS: stand_ins})
+    def render(
+        self,
+        context: Mapping[str, Any],
+        placeholders: Mapping[str, str] | None = None,
+        *,
+        seconds: float | None = None,
+    ) -> Rendering:
+        """`placeholders` are those of an escaped context. `seconds` lowers the limit on time."""
+        trace = tracing.Trace(context["messages"], seconds)
+        own = {tracing.TRACE: trace, PLACEHOLDERS: placeholders or {}}
+        inner = self._compiled.new_context({**context, **own})
         parts = []
         try:
             # Jinja's `generate` would tie an error, and all that the template made, into a cycle.
@@ -70,6 +86,14 @@ class Template:
 
 
 compile_template = lru_cache(maxsize=32)(Template)
+
+
+def _compared_with_role(tree: nodes.Template) -> Iterator[str]:
+    for test in tree.find_all(nodes.Compare):
+        words = set(map(_literal, test.find_all(nodes.Const)))
+        fields = {node.attr for node in test.find_all(nodes.Getattr)}
+        if "role" in words | fields | {node.name for node in test.find_all(nodes.Name)}:
+            yield from filter(str.isidentifier, words - {"role"})
 
 
 def _literal(node: nodes.Node) -> str:

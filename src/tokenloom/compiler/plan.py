@@ -77,7 +77,8 @@ class Plan:
         hidden = self._leaking if hide_specials else []
         if hide_specials and dropout:
             hidden = [token.id for token in self._spec.added_tokens if token.special]
-        hidden = [*hidden, *filter(self._model.can_produce, markup)]
+        # Dropout can reach pieces that the usual merges never make.
+        hidden = [*hidden, *(markup if dropout else filter(self._model.can_produce, markup))]
         key = (frozenset(hidden), dropout)
         if key not in self._engines:
             source, spelling = self._spec.model, self._spelling

@@ -1,7 +1,7 @@
 """A compiled Spec, which binds a caller's options to the kernel. The jobs are built on it."""
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from numbers import Real
 
 import numpy as np
@@ -20,9 +20,17 @@ from tokenloom.spec.vocabulary import Vocabulary
 ParseSpecial = bool | Collection[str]
 
 
+class SplitSpecialTokens(frozenset[str]):
+    """As `parse_special`, it suppresses only the special tokens, as transformers' option does."""
+
+
 class Encoder:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(
+        self, spec: Spec, find_turn_markers: Callable[[Spec], Collection[str]] = lambda spec: ()
+    ) -> None:
+        """Turn markers are found by running the chat templates, which is a higher layer's job."""
         config.read_environment()
+        self._find_turn_markers = find_turn_markers
         self.spec = spec
         self.plan = Plan(spec)
         self._calls: list[Call | None] = [None] * 4
@@ -34,6 +42,13 @@ class Encoder:
     @cached_property
     def special_tokens(self) -> dict[str, int]:
         return {token.content: token.id for token in self.spec.added_tokens if token.special}
+
+    @cached_property
+    def plain_turn_markers(self) -> dict[str, int]:
+        """The turn markers of the tokenizer's chat templates that are not special tokens."""
+        found = self._find_turn_markers(self.spec)
+        added = self.spec.added_tokens
+        return {t.content: t.id for t in added if not t.special and t.content in found}
 
     def call(
         self,
@@ -53,15 +68,20 @@ class Encoder:
             if known := self._calls[key]:
                 return known
         specials = self._recognised(parse_special)
+        suppresses = specials is not None
+        markers = []
+        if suppresses and not isinstance(parse_special, SplitSpecialTokens):
+            markers = list(self.plain_turn_markers.values())
         seed = self._dropout_seed(dropout, seed) if dropout else 0
         call = Call(
-            self.plan.engine(hide_specials=specials is not None, dropout=bool(dropout)),
+            self.plan.engine(hide_specials=suppresses, dropout=bool(dropout), markup=markers),
             checked_flag(add_special, "add_special"),
             specials,
             float(dropout or 0),
             seed,
             continued,
             unfinished,
+            markers,
         )
         if key is not None:
             self._calls[key] = call
@@ -81,9 +101,10 @@ class Encoder:
     def _special_id(self, token: str) -> int:
         if not isinstance(token, str):
             raise InputTypeError(f"parse_special takes special tokens as str, not {token!r}")
-        if token not in self.special_tokens:
-            raise InputError(f"parse_special: {token!r} is not a special token")
-        return self.special_tokens[token]
+        id = self.special_tokens.get(token, self.plain_turn_markers.get(token))
+        if id is None:
+            raise InputError(f"parse_special: {token!r} is not a special token or a turn marker")
+        return id
 
     def _dropout_seed(self, dropout: float, seed: int | None) -> int:
         if isinstance(dropout, bool) or not isinstance(dropout, float | Real):

@@ -10,6 +10,7 @@ from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils.generic import PaddingStrategy
 
 from tokenloom.compat.transformers._request import SAMPLES, Encodings, Request, texts_and_pairs
+from tokenloom.encoding.encoder import SplitSpecialTokens
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.model_inputs import Options
 
@@ -36,7 +37,7 @@ def encode(tok: Any, text: Any, pair: Any, arguments: Arguments) -> Any:
         texts,
         pairs,
         options,
-        not (tok.split_special_tokens if split is None else split),
+        SplitSpecialTokens() if (tok.split_special_tokens if split is None else split) else True,
         *((tok.pad_token, tok.pad_token_type_id) if options.padding else ()),
     )
     tensors = arguments.get("return_tensors")

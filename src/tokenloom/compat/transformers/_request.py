@@ -10,6 +10,7 @@ import msgspec
 import tokenizers
 
 from tokenloom._util.lazy import cached_property
+from tokenloom.encoding.encoder import ParseSpecial
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.model_inputs import Options
 from tokenloom.spec import Unigram
@@ -32,7 +33,7 @@ class Request(NamedTuple):
     texts: Sequence[Any]
     pairs: Sequence[Any] | None
     options: Options
-    parse_special: bool
+    parse_special: ParseSpecial
     pad_token: str | None = None
     pad_type_id: int = 0
     """Any but 0 needs `options.tensors` to be "list"."""

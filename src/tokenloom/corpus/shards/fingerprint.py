@@ -25,8 +25,8 @@ def fingerprint(tok: Tokenizer) -> str:
         "normalizers": spec.normalizers,
         "pre_tokenizers": spec.pre_tokenizers,
         "added_tokens": spec.added_tokens,
-        # What else decides which tokens `parse_special=False` leaves as text.
-        "suppressed": spec.settings.chat_templates,
+        # `parse_special=False` leaves these as text, although they are not special tokens.
+        "suppressed": tuple(sorted(tok._encoder.plain_turn_markers.values())),
     }
     plain = {name: _plain(part) for name, part in parts.items() if part}
     return xxhash.xxh3_128_hexdigest(msgspec.msgpack.encode(plain, order="sorted"))

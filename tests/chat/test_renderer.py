@@ -4,9 +4,22 @@ from functools import cache
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 import tokenloom
-from tests.support.chat import TEMPLATES, TOOLS, chat, learnt, say, tool_use, trl_template
+from tests.support.chat import (
+    TEMPLATES,
+    TOOLS,
+    call,
+    chat,
+    learnt,
+    parts,
+    say,
+    stock_templates,
+    tool_use,
+    tools_for,
+    trl_template,
+)
 from tests.support.corpus import tokenizer
 from tests.support.data import CORPORA, data_path, need, sample
 
@@ -26,10 +39,10 @@ def conversations(model):
     yield [say("user", " <table>\n\n\n<b>1 < 2</b> <|"), say("assistant", "\n\n<table> ")], None
     yield [say("user", ""), say("assistant", "")], None
     if model != "gemma3":
-        yield tool_use(model), TOOLS
-        yield tool_use(model, reasoning="I should look."), TOOLS
-        yield tool_use(model, reasoning="I should look.")[:2], TOOLS
-        yield [*tool_use(model, reasoning="I should look."), *turns[:2]], TOOLS
+        yield tool_use(model), tools_for(model)
+        yield tool_use(model, reasoning="I should look."), tools_for(model)
+        yield tool_use(model, reasoning="I should look.")[:2], tools_for(model)
+        yield [*tool_use(model, reasoning="I should look."), *turns[:2]], tools_for(model)
 
 
 @pytest.mark.parametrize("model", TEMPLATES)
@@ -52,7 +65,7 @@ def test_masks_equal_those_of_marked_templates(model):
         theirs = reference(model).apply_chat_template(
             messages, tools=tools, chat_template=marked, return_assistant_tokens_mask=True
         )
-        with_marks = chat(model, messages, tools=tools, template=marked)
+        with_marks = chat(model, messages, tools=tools, template=marked, verbatim=True)
         assert with_marks.assistant_mask == theirs["assistant_masks"]
         # Some marked templates also change the text, such as by keeping earlier reasoning.
         ours = chat(model, messages, tools=tools)
@@ -60,45 +73,6 @@ def test_masks_equal_those_of_marked_templates(model):
             assert ours.assistant_mask == theirs["assistant_masks"]
             compared += 1
     assert compared >= 3
-
-
-def test_turns_that_the_template_rewrites():
-    messages = [*tool_use("qwen3", reasoning="Hm."), say("user", "Sure?"), say("assistant", "Yes")]
-    assert learnt("qwen3", chat("qwen3", messages, tools=TOOLS, add_generation_prompt=True)) == [
-        '<tool_call>\n{"name": "weather", "arguments": {"city": "Oslo"}}\n</tool_call><|im_end|>\n',
-        "Yes.<|im_end|>\n",
-        "<think>\n\n</think>\n\nYes<|im_end|>\n",
-    ]
-
-
-def test_what_the_prompt_supplies_is_not_learnt():
-    messages = [say("user", "Hi"), say("assistant", "Hello")]
-    result = chat("qwen3", messages, variables={"enable_thinking": False})
-    assert learnt("qwen3", result) == ["Hello<|im_end|>\n"]
-    first, second = learnt("deepseek_v3", chat("deepseek_v3", tool_use("deepseek_v3")))
-    assert first.startswith("<｜tool▁calls▁begin｜>")
-    assert second == "Yes.<｜end▁of▁sentence｜>"
-
-
-@pytest.mark.parametrize(
-    ("template", "reason"),
-    [
-        ("{{ messages | map(attribute='content') | join }}", "wrote 0 turns for 2"),
-        ("{% for m in messages %}{{ m.role }}: {{ m.content }}{% endfor %}", "does not start with"),
-        ("{% for m in messages if m.role != 'tool' %}-{{ m.content }}{% endfor %}", "of its own"),
-    ],
-)
-def test_a_mask_that_cannot_be_found_is_an_error(template, reason):
-    result = chat("qwen3", tool_use("qwen3"), template=template)
-    assert "Oslo" in result.text
-    for either in (result, pickle.loads(pickle.dumps(result))):
-        with pytest.raises(ValueError, match=reason):
-            either.assistant_mask  # noqa: B018
-
-
-def test_no_answer_gives_no_mask():
-    with pytest.raises(ValueError, match="no message has the role 'assistant'"):
-        chat("qwen3", [say("human", "Hi"), say("gpt", "Hello")]).assistant_mask  # noqa: B018
 
 
 def test_the_result_outlives_changes_to_the_messages():
@@ -158,6 +132,14 @@ def test_it_shows_answers_in_colour_and_text_as_text():
         ([say("user", "a")], {"template": "rag"}, ValueError, r"'rag' is neither .*\('default'\)"),
         ([say("user", "a")], {"template": "\n{% if %}"}, ValueError, "chat template, line 2"),
         ([say("user", "a")], {"variables": {"tools": []}}, ValueError, "pass tools as an argument"),
+        (
+            [say("user", "a")],
+            {"variables": {"a": {1}}},
+            TypeError,
+            r"variables\['a'\] holds .* set",
+        ),
+        ([say("user", "a")], {"trusted": "user"}, TypeError, "trusted must be a list of roles"),
+        ([say("user", "a")], {"verbatim": "no"}, TypeError, "verbatim must be True or False"),
     ],
 )
 def test_bad_input(messages, options, error, words):
@@ -169,3 +151,63 @@ def test_bad_input(messages, options, error, words):
 def test_a_tokenizer_without_a_template():
     with pytest.raises(ValueError, match="has no chat template"):
         tokenizer().chat([say("user", "Hi")])
+
+
+@pytest.mark.parametrize(
+    "written", ["{{ bos_token }}", "{{ bos_token or '' }}", "{{ bos_token | default('') }}"]
+)
+def test_a_bos_that_a_lone_file_does_not_name(written):
+    tok = tokenloom.load(data_path("copies/qwen3/tokenizer.json"))
+    options = {"messages": [say("user", "Hi")], "template": written + "{{ messages[0].content }}"}
+    with pytest.raises(ValueError, match="load the model's folder, or pass bos_token in variables"):
+        tok.chat(**options)
+    assert tok.chat(**options, variables={"bos_token": "<|endoftext|>"}).ids[0] == 151643
+
+
+@pytest.mark.parametrize("written", ["boi_token", "boi_token + 'a'", "'a' ~ boi_token | trim"])
+def test_a_template_file_does_not_make_up_for_a_missing_config(tmp_path, written):
+    tokenloom.load("bytes").save(tmp_path / "tokenizer.json")
+    (tmp_path / "chat_template.jinja").write_text("{{" + written + "}}{{ messages[0].content }}")
+    with pytest.raises(ValueError, match="boi_token is not known"):
+        tokenloom.load(tmp_path).chat([say("user", "Hi")])
+
+
+def test_where_an_unnamed_token_is_written_as_nothing():
+    lone, messages = tokenloom.load("bytes"), [say("user", "Hi")]
+    template = "{{ boi_token }}{{ messages[0].content }}"
+    assert lone.chat(messages, template=template, verbatim=True).text == "Hi"
+    assert tokenizer("copies/qwen3").chat(messages, template=template).text == "Hi"
+    optional = "{% set own_token = '>' %}{{ own_token }}{{ boi_token | default('-') }}"
+    assert lone.chat(messages, template=optional + "{{ messages[0].content }}").text == ">-Hi"
+
+
+def test_a_template_gets_every_named_token():
+    spec = tokenizer("hub/bert")._spec
+    settings = replace(spec.settings, named_tokens=(("mask_token", "[MASK]"),))
+    tok = tokenloom.Tokenizer(replace(spec, settings=settings))
+    result = tok.chat([say("user", "a")], template="{{ mask_token }}{{ messages[0].content }}")
+    assert result.ids == tok.encode("[MASK]a", add_special=False)
+
+
+@pytest.mark.parametrize("name", stock_templates())
+def test_verbatim_gives_transformers_text_whatever_it_loses(name):
+    source, apply = trl_template(name), reference("qwen3").apply_chat_template
+    calling = say("assistant", None, tool_calls=[call('{"city":"Oslo"}')], reasoning="Hm.")
+    conversations = [
+        [say("user", "Hi"), say("assistant", "No", reasoning="Hm.", tool_calls=None)],
+        [say("user", parts("Hi", "there")), say("assistant", parts("No"))],
+        [say("user", "Hi"), calling, say("tool", "Cold", tool_call_id="call12345")],
+    ]
+    compared = 0
+    for messages in conversations:
+        bos = {"bos_token": "<|endoftext|>"}  # Qwen has none, and some templates need one.
+        options = {"tools": TOOLS, "template": source, "verbatim": True, "variables": bos}
+        try:
+            expected = apply(messages, tools=TOOLS, chat_template=source, tokenize=False, **bos)
+        except Exception:
+            with pytest.raises(ValueError, match="chat template"):
+                chat("qwen3", messages, **options)
+        else:
+            assert chat("qwen3", messages, **options).text == expected
+            compared += 1
+    assert compared

@@ -5,9 +5,14 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jinja2.exceptions import SecurityError
-
-from tokenloom.chat.limits import INTEGER_BITS, ITEM_CHARACTERS, LISTS, TEXTS, check_size
+from tokenloom.chat.limits import (
+    INTEGER_BITS,
+    ITEM_CHARACTERS,
+    LISTS,
+    TEXTS,
+    LimitError,
+    check_size,
+)
 
 _OPERATORS = {"*": operator.mul, "**": operator.pow, "%": operator.mod}
 OPERATORS = frozenset(_OPERATORS)
@@ -25,7 +30,7 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
         larger = max(left.bit_length(), right.bit_length())
         _check_bits(left.bit_length() * right if symbol == "**" else larger)
     elif symbol == "%":
-        check_growth("format", left, right if isinstance(right, tuple) else [right])
+        check_output("format", left, right if isinstance(right, tuple) else [right])
     elif symbol == "*":
         for items, times in ((left, right), (right, left)):
             if isinstance(items, TEXTS + LISTS) and isinstance(times, int):
@@ -34,7 +39,7 @@ def calculate(symbol: str, left: Any, right: Any) -> Any:
     return _OPERATORS[symbol](left, right)
 
 
-def check_growth(name: str, subject: Any, arguments: Sequence[Any]) -> None:
+def check_output(name: str, subject: Any, arguments: Sequence[Any]) -> None:
     """Judges one of the `GROWING` filters or methods before it runs."""
     number = max((abs(value) for value in arguments if isinstance(value, int)), default=0)
     longest = max(map(_longest_text, arguments), default=0)
@@ -71,7 +76,7 @@ def _most_characters(
 
 def _check_bits(bits: int) -> None:
     if bits > INTEGER_BITS:
-        raise SecurityError(f"it makes a number of more than {INTEGER_BITS:,} bits")
+        raise LimitError(f"it makes a number of more than {INTEGER_BITS:,} bits")
 
 
 def _longest_text(value: Any) -> int:
