@@ -2,10 +2,32 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 
 class TokenloomError(Exception):
-    """The base of every error that tokenloom raises for bad input."""
+    """The base of every error that tokenloom raises for bad input.
+
+    The message is made from the fields, as in "texts[3]: invalid UTF-8" or "pairs must be a list".
+    Code that knows the place better, such as a file and line, reads the fields, not the message.
+    """
+
+    cause: str
+    """What is wrong, without the place."""
+    argument: str | None
+    """The argument at fault, if the error is about one that holds several texts."""
+    row: int | None
+    """The index of the text at fault within that argument."""
+
+    def __init__(self, cause: Any, *, argument: str | None = None, row: int | None = None) -> None:
+        self.cause, self.row = cause, row
+        self.argument = "texts" if argument is None and row is not None else argument
+        if self.argument is not None:
+            place = self.argument if row is None else f"{self.argument}[{row}]"
+            # A cause that starts with a verb has the place as its subject.
+            is_predicate = cause.startswith(("must ", "is ", "cannot be "))
+            cause = f"{place} {cause}" if is_predicate else f"{place}: {cause}"
+        super().__init__(cause)
 
 
 class NotFoundError(TokenloomError, FileNotFoundError):
