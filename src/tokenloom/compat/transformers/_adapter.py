@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 from transformers import TokenizersBackend
 
-from tokenloom.compat.transformers._backend import Backend
+from tokenloom.compat.tokenizers._pipeline import Pipeline, shell_like
+from tokenloom.compat.tokenizers._tokenizer import Backend
 from tokenloom.compat.transformers._calls import encode
-from tokenloom.compat.transformers._pipeline import Pipeline, shell_like
 from tokenloom.errors import UnsupportedError
 from tokenloom.formats import huggingface
 from tokenloom.tokenizer import Tokenizer

@@ -9,7 +9,7 @@ from transformers import BatchEncoding
 from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils.generic import PaddingStrategy
 
-from tokenloom.compat.transformers._request import SAMPLES, Encodings, Request, texts_and_pairs
+from tokenloom.compat.tokenizers._request import SAMPLES, Encodings, Request, texts_and_pairs
 from tokenloom.encoding.encoder import SplitSpecialTokens
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.model_inputs import Options

@@ -6,9 +6,9 @@ from typing import Any
 
 import transformers
 
+from tokenloom.compat.tokenizers._pipeline import Pipeline, shell_for
+from tokenloom.compat.tokenizers._tokenizer import Backend
 from tokenloom.compat.transformers._adapter import adapt, adapted_class
-from tokenloom.compat.transformers._backend import Backend
-from tokenloom.compat.transformers._pipeline import Pipeline, shell_for
 from tokenloom.compiler.plan import template_ids
 from tokenloom.errors import InputTypeError, UnsupportedError
 from tokenloom.loading.tokenizer_config import STANDARD_ROLES

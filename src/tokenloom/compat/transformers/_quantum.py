@@ -8,9 +8,9 @@ from typing import Any, ClassVar, Literal
 from msgspec.structs import replace
 
 from tokenloom._util.files import read_file, write_files
+from tokenloom.compat.tokenizers._pipeline import Pipeline, shell_for
+from tokenloom.compat.tokenizers._tokenizer import Backend
 from tokenloom.compat.transformers._adapter import Adapter
-from tokenloom.compat.transformers._backend import Backend
-from tokenloom.compat.transformers._pipeline import Pipeline, shell_for
 from tokenloom.errors import InputError
 from tokenloom.formats import huggingface, vocab_files
 from tokenloom.spec import BPE, Metaspace, Slot, Spec, Template, WhitespaceSplit, WordLevel
