@@ -372,6 +372,8 @@ class Tokenizer:
         texts: Iterable[str] = (),
         *,
         files: Inputs = (),
+        split: str | None = None,
+        exclude: str | Iterable[str] | None = None,
         count: int,
         min_frequency: int = 2,
         max_token_length: int | None = None,
@@ -380,12 +382,13 @@ class Tokenizer:
         progress: Callable[[str, int, int | None], object] | None = None,
     ) -> Tokenizer:
         """A BPE tokenizer with `count` more tokens, learnt from new text. Old ids are kept."""
+        from tokenloom.documents.training_files import read_training_files
         from tokenloom.training.extension import extend
 
         spec = extend(
             self._spec,
             texts,
-            files=files,
+            from_files=read_training_files(files, split, exclude),
             count=count,
             min_frequency=min_frequency,
             max_token_length=max_token_length,

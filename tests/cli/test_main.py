@@ -56,9 +56,10 @@ def test_every_command_that_takes_a_tokenizer_or_documents_has_the_same_flags():
     helps = {name: run(name, "-h").out for name in NAMES}
     for flag in ("--revision", "--subfolder", "--pattern"):
         assert {name for name in NAMES if flag not in helps[name]} == {"train", "verify"}
-    for flag in ("--input-format", "--field", "--lines", "--encoding", "--on-error"):
+    for flag in ("--input-format", "--field", "--lines", "--on-error", "--split", "--exclude"):
         lacking = {name for name in NAMES if flag not in helps[name]}
         assert lacking == {"convert", "decode", "info", "verify"}
+    assert {name for name in NAMES if "--encoding" not in helps[name]} == lacking - {"decode"}
 
 
 def test_the_flags_reach_the_tokenizer(tmp_path):
@@ -73,10 +74,10 @@ def test_the_flags_reach_the_tokenizer(tmp_path):
 def test_a_field_is_never_ignored(tmp_path):
     row = '{"body": "abc"}\n'
     assert run("count", "bytes", "--field", "body", stdin=row).out == "5\n"
-    command = ["count", "bytes", write(tmp_path / "rows.dat", row), "--field", "body"]
+    command = ["count", "bytes", write(tmp_path / "rows.dat", "body\nabc\n"), "--field", "body"]
     outcome = run(*command)
     assert (outcome.status, "--input-format" in outcome.err) == (2, True)
-    assert run(*command, "--input-format", "jsonl").out.startswith("5 ")
+    assert run(*command, "--input-format", "csv").out.startswith("5 ")
 
 
 def test_bad_input_exits_with_1_and_one_safe_line():

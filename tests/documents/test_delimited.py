@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.corpus import table
+from tests.support.corpus import TEXTS, table
 from tokenloom.errors import FormatError
 
 
@@ -46,3 +46,22 @@ def test_a_long_cell(read):
 def test_what_could_be_misread_is_refused(read, content, message):
     with pytest.raises(FormatError, match=message):
         read("a.csv", content)
+
+
+@pytest.mark.parametrize("on_error", ["fail", "skip"])
+@pytest.mark.parametrize("row", ["{0}\t{1}\n", "{1}\t{0}\n", "{0}\t{1}\tx\n", "{1}\n"])
+@pytest.mark.parametrize("last", ['he is 5 ft 11"', 'a "b" c', "no quote"])
+def test_the_rows_of_an_unquoted_tsv_are_never_merged(read, row, last, on_error):
+    texts = ['"Hello', "middle", last]
+    content = row.format("id", "text") + "".join(map(row.format, range(3), texts))
+    with pytest.raises(FormatError, match=r"line 2: .*--input-format unquoted-tsv"):
+        read("a.tsv", content, on_error=on_error)
+    assert read("a.tsv", content, input_format="unquoted-tsv") == texts
+
+
+def test_a_quoted_tsv_needs_the_option_only_where_it_could_be_unquoted(read):
+    assert read("a.tsv", table(TEXTS, "\t")) == TEXTS
+    texts = ["def f():\n\treturn"]
+    with pytest.raises(FormatError, match="a quote joins lines that could each be a row"):
+        read("a.tsv", table(texts, "\t"))
+    assert read("a.tsv", table(texts, "\t"), input_format="quoted-tsv") == texts

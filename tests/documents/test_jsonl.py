@@ -50,7 +50,19 @@ def test_a_bad_line_is_named_or_skipped(read, block_bytes, line, reason):
     assert [row.line for row in read.skipped] == [8]
 
 
-@pytest.mark.parametrize("content", ['[{"text": "a"}]', '{\n  "text": "a"\n}\n'])
-def test_plain_json_is_told_apart(read, content):
-    with pytest.raises(FormatError, match="--input-format text"):
-        read("a.json", content)
+@pytest.mark.parametrize("dirt", ["", '{"x": NaN, "doc": {"body": "z"}}\n'])
+def test_a_nested_field_comes_after_one_of_that_very_name(read, dirt):
+    nested = '{"doc": {"id": 1, "body": "a"}}\n'
+    for more, text in [
+        (nested, "a"),
+        ('{"doc": {"body": "x"}, "doc.body": "b"}\n', "b"),
+        ('{"Doc": {"Body": "c"}}\n', "c"),
+    ]:
+        expected = ["a", text] + ["z"] * bool(dirt)
+        assert read("a.jsonl", nested + more + dirt, field="doc.body") == expected
+    with pytest.raises(FormatError, match=r"line 2: field 'doc\.body' is null"):
+        read("a.jsonl", nested + '{"doc": {"body": "x"}, "doc.body": null}', field="doc.body")
+    with pytest.raises(
+        FormatError, match=r"line 1: .*the fields are 'doc', 'doc\.id', 'doc\.body'"
+    ):
+        read("a.jsonl", nested)

@@ -1,12 +1,12 @@
+import gzip
 import pickle
 
 import pytest
 
-from tests.support.corpus import TEXTS, parquet, write
+from tests.support.corpus import TEXTS, listed, parquet, write
 from tests.support.data import need
 from tokenloom.documents import streams
-from tokenloom.documents.documents import FileReader, ReadOptions
-from tokenloom.documents.sources import find_sources
+from tokenloom.documents.reader import FileReader, ReadOptions
 from tokenloom.errors import FormatError
 
 
@@ -40,7 +40,7 @@ def test_a_column_is_found_behind_nested_ones(read):
 
 
 def test_rows_go_to_another_process_as_plain_strings(tmp_path):
-    (source,) = find_sources(write(tmp_path / "a.parquet", parquet({"text": TEXTS})))
+    (source,) = listed(write(tmp_path / "a.parquet", parquet({"text": TEXTS}))).sources
     (rows,) = FileReader(source, ReadOptions())
     assert pickle.loads(pickle.dumps(rows)).texts == TEXTS
 
@@ -49,7 +49,7 @@ def test_a_repeated_long_value_is_not_expanded_all_at_once(tmp_path, monkeypatch
     monkeypatch.setattr(streams, "MOST_BYTES_HELD", 1 << 22)
     column = need("pyarrow").DictionaryArray.from_arrays([0] * 9000, ["a" * (1 << 19)])
     data = parquet({"text": column}, compression="zstd", store_schema=False)
-    (source,) = find_sources(write(tmp_path / "a.parquet", data))
+    (source,) = listed(write(tmp_path / "a.parquet", data)).sources
     assert next(iter(FileReader(source, ReadOptions()))).size < 1 << 22
 
 
@@ -70,3 +70,20 @@ def test_bad_files(read):
     ]:
         with pytest.raises(FormatError, match=message):
             read("a.parquet", data)
+
+
+def test_a_nested_field(read):
+    rows = [{"id": 1, "Body": "a"}, None, {"id": 3, "Body": "c"}]
+    data = parquet({"tags": [["x"]] * 3, "doc": rows})
+    assert read("a.parquet", data, field="doc.body", on_error="skip") == ["a", "c"]
+    assert [str(row)[-45:] for row in read.skipped] == [
+        "row 2: field 'doc.body' is null, not a string"
+    ]
+    with pytest.raises(FormatError, match=r"the fields are 'tags', 'doc', 'doc\.id', 'doc\.Body'"):
+        read("a.parquet", data)
+    both = parquet({"doc": [{"body": "nested"}], "doc.body": ["very name"]})
+    assert read("a.parquet", both, field="doc.body") == ["very name"]
+
+
+def test_a_compressed_file(read):
+    assert read("a.parquet.gz", gzip.compress(parquet({"text": TEXTS}))) == TEXTS

@@ -7,6 +7,10 @@ from functools import cache
 
 import tokenloom
 from tests.support.data import data_path, need
+from tokenloom.documents.listing import list_inputs
+from tokenloom.documents.reader import iter_documents
+from tokenloom.documents.rows import ReadOptions
+from tokenloom.documents.selection import Selection
 
 TEXTS = ["Hello, world", 'a "quote"; a\ttab', "two\nlines\r\n", "", "日本語 😀 é", "\u2028\x85 "]
 """Documents that a careless reader of any format would get wrong."""
@@ -47,6 +51,23 @@ def write(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     return path
+
+
+def folder(path, files):
+    for name, content in files.items():
+        write(path / name, content)
+    return path
+
+
+def listed(inputs, *, split=None, exclude=None, **options):
+    """The listing that `pack` would make."""
+    return list_inputs(inputs, ReadOptions(**options), Selection.for_training(split, exclude))
+
+
+def documents(inputs, *, split=None, exclude=None, on_skip=None, **options):
+    """The texts that `pack` would read."""
+    sources = listed(inputs, split=split, exclude=exclude, **options).sources
+    return [document.text for document in iter_documents(sources, ReadOptions(**options), on_skip)]
 
 
 def contents(folder):

@@ -4,7 +4,9 @@ import base64
 import gzip
 import io
 import json
+import tarfile
 import tempfile
+import zipfile
 from functools import cache
 from pathlib import Path
 from random import Random
@@ -150,9 +152,31 @@ def packed_folder(format):
 
 _ROWS = f'{json.dumps({"text": TEXT, "id": [1, {}]})}\n\n{{"Text": "b"}}\r\n[1]\n'.encode()
 _TABLE = 'id,text\n1,"a ""b""\nc"\r\n\n2,é\n'
+
+
+def _archives():
+    files = {
+        ".gitignore": b"*.log\n!a/\n",
+        "a/train.jsonl": _ROWS,
+        "a/test.txt": b"b",
+        "c.log": b"c",
+    }
+    zipped, tarred = io.BytesIO(), io.BytesIO()
+    with zipfile.ZipFile(zipped, "w") as zip, tarfile.open(fileobj=tarred, mode="w") as tar:
+        for name, data in files.items():
+            zip.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED)
+            header = tarfile.TarInfo(name)
+            header.size = len(data)
+            tar.addfile(header, io.BytesIO(data))
+    return zipped.getvalue(), tarred.getvalue()[: 10 * tarfile.BLOCKSIZE]
+
+
 CORPORA = {
     "a.txt": [TEXT.encode(), TEXT.encode("utf-16"), gzip.compress(TEXT.encode(), mtime=0)],
     "a.jsonl": [_ROWS, b'[{"text": "a"}]', gzip.compress(_ROWS, mtime=0)],
+    "a.json": [b'[\n {"text": "a\\ud800", "x": NaN},\n {"Text": "b"}\n]', b'{\n"text": "a"}{}'],
+    "a.tsv": [b'id\ttext\n1\t"a\n2\tb"\n'],
+    "part-0": [_ROWS, *_archives()],
     "a.csv": [_TABLE.encode("utf-8-sig"), b"title\n" + _TABLE.replace(",", ";").encode()],
 }
-ID_LINES = [b"3 4 5\n\n[70, 200,\t130]\r\n-100 99999999999999999999", "5 6".encode("utf-16")]
+ID_LINES = [b"3 4 5\n\n[[70, 200],\n[\t130]]\r\n-100 99999999999999999999", "5 6".encode("utf-16")]

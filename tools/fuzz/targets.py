@@ -14,7 +14,10 @@ import tokenloom
 from tests.support.samples import small_json, write_folder
 from tokenloom import Tokenizer, TokenloomError
 from tokenloom.corpus import id_lines, packed
-from tokenloom.documents import containers, documents, sources, streams
+from tokenloom.documents import reader, streams
+from tokenloom.documents.listing import list_inputs
+from tokenloom.documents.rows import ReadOptions
+from tokenloom.documents.selection import Selection
 from tokenloom.spec import serialization
 from tools.fuzz import kernel, samples
 from tools.fuzz.samples import TEXT, scratch
@@ -111,34 +114,25 @@ def _packed(format, pattern, data):
         corpus[:9], corpus[-9:]
 
 
-def _with_short_first_block(file, read_blocks=streams.read_blocks):
-    if first := file.read(64):
-        yield first
-        yield from read_blocks(file)
-
-
-def _read_in_blocks(path, options, later_bytes):
-    with (
-        mock.patch.object(streams, "BLOCK_BYTES", later_bytes),
-        mock.patch.object(streams, "read_blocks", _with_short_first_block),
-        mock.patch.object(containers, "read_blocks", _with_short_first_block),
-    ):
-        return [document.text for document in documents.iter_documents(path, options)]
+def _texts(path, options, block_bytes=1 << 20):
+    with mock.patch.object(streams, "BLOCK_BYTES", block_bytes):
+        sources = list_inputs(path, options, Selection()).sources
+        return [document.text for document in reader.iter_documents(sources, options)]
 
 
 def _documents(name, data):
-    """The first block tells the encoding and line ends. Where later ones end must not matter."""
+    """Where blocks end must not matter."""
     path = _file(data, name)
-    options = documents.ReadOptions(on_error="skip", lines=len(data) % 2 == 0)
-    list(documents.iter_documents(path, options))
-    assert _read_in_blocks(path, options, 13) == _read_in_blocks(path, options, 1 << 20)
-    list(documents.iter_texts(path))
+    options = ReadOptions(on_error="skip", lines=len(data) % 2 == 0)
+    assert _texts(path, options) == _texts(path, options, 13)
+    list(reader.iter_texts(list_inputs(path, options, Selection()).sources, ReadOptions()))
 
 
 def _id_lines(data):
-    (source,) = sources.find_sources(_file(data))
-    with mock.patch.object(streams, "BLOCK_BYTES", 64):
-        list(id_lines.decode_lines(_bytes(), source, skip_special=False, skip_invalid=True))
+    options = {"skip_special": False, "skip_invalid": True}
+    for source in list_inputs(_file(data), ReadOptions(), Selection()).sources:
+        with mock.patch.object(streams, "BLOCK_BYTES", 64):
+            list(id_lines.decode_lines(_bytes(), source, None, **options))
 
 
 @cache

@@ -1,8 +1,8 @@
 """Arguments and options that several commands share. `count` shows how they are used."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -11,11 +11,14 @@ from tokenloom.cli.terminal import say
 from tokenloom.errors import InputError
 
 if TYPE_CHECKING:
-    from tokenloom.documents.documents import Document
+    from tokenloom.documents.reader import Document
     from tokenloom.documents.rows import BadRow, ReadOptions
+    from tokenloom.documents.selection import Listing
     from tokenloom.documents.sources import Source
 
-FILES_HELP = "Files, folders, globs or URLs: text, JSONL, CSV or Parquet, compressed or not."
+FILES_HELP = (
+    "Files, folders, archives, globs or URLs: text, JSON, CSV, Parquet or Arrow, compressed or not."
+)
 
 AddSpecial = Annotated[
     bool,
@@ -36,6 +39,10 @@ OverwriteFile = Annotated[
 Threads = Annotated[
     int | None,
     typer.Option(min=1, metavar="N", help="How many threads to use. By default, one a core."),
+]
+Encoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="That of files without a byte-order mark, if not UTF-8."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Write the results as JSON.")]
 
@@ -80,63 +87,90 @@ class Inputs:
         ),
     ] = None
     input_format: Annotated[
-        Literal["text", "jsonl", "csv", "parquet"] | None,
-        typer.Option(help="How to read the files. By default their endings decide."),
+        Literal["text", "jsonl", "csv", "quoted-tsv", "unquoted-tsv", "parquet"] | None,
+        typer.Option(help="How to read the files. By default their endings and content decide."),
     ] = None
     field: Annotated[
         str | None,
         typer.Option(
             metavar="NAME",
-            help="The field of JSONL, CSV or Parquet that holds the document.  [default: text]",
+            help="The field of a table that holds the document, such as body or doc.body.  "
+            "[default: text]",
+        ),
+    ] = None
+    split: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="A data set's split, such as train, train+test or all."),
+    ] = None
+    exclude: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="GLOB", help="What to leave out of folders, as in .gitignore. May be repeated."
         ),
     ] = None
     lines: Annotated[
         bool,
         typer.Option("--lines", help="Take each line of a text file as a document of its own."),
     ] = False
-    encoding: Annotated[
-        str | None,
-        typer.Option(metavar="NAME", help="The files' encoding, if neither UTF-8 nor UTF-16."),
-    ] = None
+    encoding: Encoding = None
     on_error: Annotated[
         Literal["fail", "skip"], typer.Option(help="Stop at a broken row, or skip and report it.")
     ] = "fail"
 
-    def find(self) -> tuple[list["Source"], "ReadOptions"]:
+    def find(
+        self, *, for_training: bool = False, is_output: Callable[[str], bool] | None = None
+    ) -> tuple["Listing", "ReadOptions"]:
         """Call this before loading a tokenizer, so that a mistyped name is reported at once."""
-        from tokenloom.documents.rows import ReadOptions
-        from tokenloom.documents.sources import find_sources
+        from msgspec.structs import replace
 
-        sources = find_sources(self.files or ["-"])
-        input_format = self.input_format or self._format_with_fields(sources)
-        try:
-            return sources, ReadOptions(
-                input_format=input_format,
-                field="text" if self.field is None else self.field,
-                lines=self.lines,
-                encoding=self.encoding,
-                on_error=self.on_error,
-            )
-        except InputError as error:
-            raise typer.BadParameter(str(error)) from error
+        from tokenloom.documents.listing import list_inputs
+        from tokenloom.documents.selection import Selection
+
+        reading = read_options(
+            input_format=self.input_format,
+            field="text" if self.field is None else self.field,
+            lines=self.lines,
+            encoding=self.encoding,
+            on_error=self.on_error,
+        )
+        selection = Selection(self.split, tuple(self.exclude or ()), needs_split=for_training)
+        listing = list_inputs(self.files or ["-"], reading, selection, is_output)
+        if self.field is not None and self.input_format is None:
+            reading = replace(reading, input_format=_format_with_fields(listing.sources))
+        report_choice(listing)
+        return listing, reading
 
     def documents(self) -> Iterator["Document"]:
-        from tokenloom.documents.documents import iter_documents
+        from tokenloom.documents.reader import iter_documents
 
-        return iter_documents(*self.find(), report_skipped)
+        listing, reading = self.find()
+        return iter_documents(listing.sources, reading, report_skipped)
 
-    def _format_with_fields(self, sources: list["Source"]) -> Literal["jsonl"] | None:
-        """Text has no fields, so `--field` must not be lost on files that would be read as text."""
-        from tokenloom.documents.documents import format_by_ending
 
-        if self.field is None or any(format_by_ending(each.name) != "text" for each in sources):
-            return None
-        if all(source.is_pipe for source in sources):
-            return "jsonl"
+def read_options(**given: Any) -> "ReadOptions":
+    from tokenloom.documents.rows import ReadOptions
+
+    try:
+        return ReadOptions(**given)
+    except InputError as error:
+        raise typer.BadParameter(str(error)) from error
+
+
+def _format_with_fields(sources: list["Source"]) -> Literal["jsonl"] | None:
+    """Text has no fields, so `--field` must not be lost on files that would be read as text."""
+    if all(source.is_pipe for source in sources):
+        return "jsonl"
+    if all(source.is_text or source.is_pipe for source in sources):
         raise typer.BadParameter(
-            "no file has the ending of JSONL, CSV or Parquet; say which it is with --input-format",
+            "no file is a table with this field; say what the files are with --input-format",
             param_hint="--field",
         )
+    return None
+
+
+def report_choice(listing: "Listing") -> None:
+    for line in listing.describe():
+        say(f"tokenloom: {line}")
 
 
 def report_skipped(row: "BadRow") -> None:

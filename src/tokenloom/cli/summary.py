@@ -21,6 +21,9 @@ def summarize(folder: Path, manifest: Manifest) -> dict[str, str]:
         "separator": f"{recipe.separator_token} (id {recipe.separator})",
         "bos": ", ".join(f"id {id}" for id in recipe.opening) or "none",
     }
+    if left_out := manifest.choice.left_out:
+        counts = (f"{count:,} {reason.replace('_', ' ')}" for reason, count in left_out.items())
+        rows["left out"] = ", ".join(counts)
     if recipe.format == "llmc":
         rows["loaders"] = llmc.describe_loaders(manifest)
     for split in ("train", "val") if recipe.validation else ("train",):

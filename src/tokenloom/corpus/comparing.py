@@ -9,7 +9,7 @@ from itertools import groupby
 
 from tokenloom.corpus.pieces import Piece
 from tokenloom.documents import streams
-from tokenloom.documents.documents import Document
+from tokenloom.documents.reader import Document
 from tokenloom.documents.rows import Rows
 from tokenloom.tokenizer import Tokenizer
 

@@ -4,13 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from tokenloom.corpus.pieces import Piece, iter_pieces
 from tokenloom.corpus.workers import map_pieces
-from tokenloom.documents.documents import FileReader, OnSkip
+from tokenloom.documents.reader import FileReader, OnSkip
 from tokenloom.documents.rows import ReadOptions
 from tokenloom.documents.sources import Source
 from tokenloom.tokenizer import Tokenizer
+
+
+class Counted(NamedTuple):
+    """How far the counting has come."""
+
+    tokens: int
+    """Since the last of these."""
+    bytes_done: int
+    """Of all the files as they are stored."""
+    ended: Source | None
+    """The file that has now been counted to its end, if one has."""
 
 
 def count_tokens(
@@ -21,22 +33,19 @@ def count_tokens(
     add_special: bool = True,
     parse_special: bool = True,
     threads: int | None = None,
-    on_skip: OnSkip | None = None,
-) -> Iterator[tuple[Source, int]]:
-    """Each file with its number of tokens, as soon as that is known."""
-
-    def pieces() -> Iterator[tuple[Source | None, Piece]]:
+    on_skip: OnSkip,
+) -> Iterator[Counted]:
+    def pieces() -> Iterator[tuple[tuple[int, Source | None], Piece]]:
+        bytes_before = 0
         for source in sources:
-            yield from ((None, piece) for piece in iter_pieces(tok, FileReader(source, options)))
-            yield source, Piece(source.name)
+            reader = FileReader(source, options)
+            for piece in iter_pieces(tok, reader):
+                yield (bytes_before + reader.bytes_done, None), piece
+            bytes_before += reader.bytes_done
+            yield (bytes_before, source), Piece(source.name)
 
     count = partial(Piece.count, add_special=add_special, parse_special=parse_special)
-    total = 0
-    for ended, (tokens, skipped) in map_pieces(count, tok, pieces(), workers=threads):
-        total += tokens
-        if on_skip:
-            for row in skipped:
-                on_skip(row)
-        if ended:
-            yield ended, total
-            total = 0
+    for place, (tokens, skipped) in map_pieces(count, tok, pieces(), workers=threads):
+        for row in skipped:
+            on_skip(row)
+        yield Counted(tokens, *place)

@@ -2,28 +2,21 @@
 
 from __future__ import annotations
 
-import itertools
-import re
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
 from tokenloom._kernel import format_ids
+from tokenloom.corpus.id_rows import read_id_rows
 from tokenloom.corpus.pieces import Piece, iter_pieces
 from tokenloom.corpus.workers import map_pieces
-from tokenloom.documents import streams
-from tokenloom.documents.containers import decompressed
-from tokenloom.documents.documents import FileReader, OnSkip, read_stored
+from tokenloom.documents.compression import decompressed
 from tokenloom.documents.encodings import as_utf8
+from tokenloom.documents.reader import FileReader, OnSkip
 from tokenloom.documents.rows import BadRow, ReadOptions
-from tokenloom.documents.sources import Source
+from tokenloom.documents.sources import Source, read_stored
 from tokenloom.errors import FormatError, InputError
 from tokenloom.tokenizer import Tokenizer
-
-# Lists as Python and JSON print them are read too.
-_TO_SPACES = bytes.maketrans(b",[]\t", b"    ")
-_ID = re.compile(rb"-?\d{1,18}")
-_LONGEST_ID = 19
 
 
 class Decoded(NamedTuple):
@@ -69,52 +62,23 @@ def _encode(piece: Piece, tok: Tokenizer, **options: bool) -> tuple[bytes, list[
 
 
 def decode_lines(
-    tok: Tokenizer, source: Source, *, skip_special: bool, skip_invalid: bool
+    tok: Tokenizer, source: Source, encoding: str | None, *, skip_special: bool, skip_invalid: bool
 ) -> Iterator[Decoded]:
-    """The text of each line of ids. A line too long to hold comes in stretches."""
-    line = 1
+    """The text of each row of ids. A row too long to hold comes in stretches."""
+    blocks, _ = as_utf8(decompressed(read_stored(source), source.name), source.name, encoding)
     stream = None
-    for data, ends_line in _stretches(source):
+    for ids, line, last in read_id_rows(blocks, source.name):
+        first = stream is None
         try:
-            ids = _parse_ids(data)
-            first = stream is None
-            if first and ends_line:
+            if first and last:
                 text = tok.decode(ids, skip_special=skip_special, skip_invalid=skip_invalid)
             else:
                 if stream is None:
                     stream = tok.stream(skip_special=skip_special, skip_invalid=skip_invalid)
-                text = stream.push(ids) + (stream.finish() if ends_line else "")
+                text = stream.push(ids) + (stream.finish() if last else "")
         except InputError as error:
             cause = str(error).replace("skip_invalid=True", "--skip-invalid")
             raise FormatError(f"{source.name}, line {line}: {cause}") from error
-        yield Decoded(text, first, ends_line)
-        if ends_line:
-            line += 1
+        yield Decoded(text, first, last)
+        if last:
             stream = None
-
-
-def _stretches(source: Source) -> Iterator[tuple[bytes, bool]]:
-    """Runs of whole ids, each with whether it ends its line."""
-    blocks = decompressed(read_stored(source), source.name)
-    blocks = streams.newline_ended(as_utf8(blocks, source.name, None))
-    held = b""
-    is_open = False
-    for block in blocks:
-        *lines, held = (held + block.translate(_TO_SPACES)).split(b"\n")
-        yield from zip(lines, itertools.repeat(True))
-        is_open = is_open and not lines
-        if len(held) > streams.BLOCK_BYTES:
-            cut = max(held.rfind(b" "), len(held) - _LONGEST_ID - 1)
-            yield held[:cut], False
-            held, is_open = held[cut:], True
-    if held or is_open:
-        yield held, True
-
-
-def _parse_ids(data: bytes) -> list[int]:
-    words = data.split()
-    if data.translate(None, b"0123456789 \r") or max(map(len, words), default=0) >= _LONGEST_ID:
-        for word in words:
-            if not _ID.fullmatch(word):
-                raise InputError(f"{word[:40].decode(errors='replace')!r} is not an id")
-    return list(map(int, words))

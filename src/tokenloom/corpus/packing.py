@@ -17,11 +17,13 @@ from tokenloom.corpus.shards.fingerprint import fingerprint
 from tokenloom.corpus.shards.folder import Folder, stray_files
 from tokenloom.corpus.shards.job import Job
 from tokenloom.corpus.shards.layouts import LAYOUTS, Layout
-from tokenloom.corpus.shards.manifest import RULES, Format, Manifest, Recipe
+from tokenloom.corpus.shards.manifest import RULES, Choice, Format, Manifest, Recipe, storable
 from tokenloom.corpus.shards.rerun import pack_into
 from tokenloom.documents.arrow import import_pyarrow
+from tokenloom.documents.listing import list_inputs
 from tokenloom.documents.rows import InputFormat, OnError, ReadOptions
-from tokenloom.documents.sources import Inputs, PathName, Source, find_sources, local_folder
+from tokenloom.documents.selection import Globs, Listing, Selection
+from tokenloom.documents.sources import Inputs, PathName, Source, local_folder
 from tokenloom.errors import AccessError, InputError, InputTypeError, TokenloomError
 from tokenloom.tokenizer import Tokenizer
 
@@ -33,11 +35,13 @@ _MOST_THREADS_BY_DEFAULT = 8
 
 def pack(
     tok: Tokenizer,
-    inputs: Inputs,
+    inputs: Inputs | Listing,
     out: PathName,
     *,
     format: Format = "megatron",
     field: str = "text",
+    split: str | None = None,
+    exclude: Globs | None = None,
     separator: str | int | None = None,
     add_bos: bool | None = None,
     shard_size: int | None = None,
@@ -57,16 +61,18 @@ def pack(
     bytes written are the same for any workers. Special tokens in the documents stay text.
 
     Args:
-        inputs: Files, folders, globs or fsspec URLs of text, JSONL, CSV or Parquet.
+        inputs: Files, folders, archives, globs or fsspec URLs of text, JSON, CSV, Parquet or Arrow.
         format: "megatron", "llmc", "nanogpt" or "parquet".
-        field: The field of JSONL, CSV or Parquet that holds the document.
+        field: The field of a table that holds the document. "doc.body" is a nested one.
+        split: Which split of a data set to read: one, or "train+test", or "all".
+        exclude: Globs of what to leave out of folders, as in a .gitignore file.
         separator: The token or id that goes with each document. By default, end of text.
         add_bos: Whether each document starts with BOS. By default it starts as in `tok.encode`.
         shard_size: Tokens in a shard. The default depends on the format.
         validation: The share of the documents that go to the split "val".
-        input_format: How to read the files. By default their endings decide.
+        input_format: How to read the files. By default their endings and content decide.
         lines: Whether each line of a text file is a document.
-        encoding: The files' encoding, if neither UTF-8 nor UTF-16.
+        encoding: That of files without a byte-order mark, if it is not UTF-8.
         on_error: With "skip", broken rows are left out and listed in skipped.jsonl.
         overwrite: Whether to replace what a different run has left in `out`, once this one
             is complete.
@@ -91,13 +97,29 @@ def pack(
         workers = min(default_threads(), _MOST_THREADS_BY_DEFAULT)
     workers = checked_count(workers, "workers", lowest=1)
     folder = Folder(local_folder(out))
-    sources = folder.without_outputs(_rereadable(find_sources(inputs)))
-    job = Job(tok, recipe, sources, workers, executor, progress)
+    if isinstance(inputs, Listing):  # the command lists and reports before it loads a tokenizer
+        listing = inputs
+    else:
+        selection = Selection.for_training(split, exclude)
+        listing = list_inputs(inputs, reading, selection, folder.own_files())
+        for message in listing.surprises():
+            warnings.warn(message, stacklevel=2)
+    sources = folder.without_outputs(_rereadable(listing.sources))
+    job = Job(tok, recipe, sources, _choice(listing), workers, executor, progress)
     with _writing(folder.path):
         manifest = pack_into(folder, job, overwrite=overwrite)
         for message in (*stray_files(folder.path, manifest), *llmc.obstacles(manifest)):
             warnings.warn(message, stacklevel=2)
     return manifest
+
+
+def _choice(listing: Listing) -> Choice:
+    return Choice(
+        split=listing.selection.split and storable(listing.selection.split),
+        exclude=tuple(map(storable, listing.selection.exclude)),
+        left_out=dict(sorted(listing.left_out.counts.items())),
+        read_as_text=len(listing.read_as_text),
+    )
 
 
 def _recipe(

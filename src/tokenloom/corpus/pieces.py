@@ -11,8 +11,8 @@ import numpy as np
 from msgspec import Struct, field
 from numpy.typing import NDArray
 
-from tokenloom.documents.documents import FileReader
 from tokenloom.documents.jsonl import JsonLines
+from tokenloom.documents.reader import FileReader
 from tokenloom.documents.rows import BadRow, LongText, Rows
 from tokenloom.encoding.incremental import Part, count_part, cut_blocks, encode_part
 from tokenloom.errors import InputError

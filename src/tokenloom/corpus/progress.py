@@ -9,7 +9,9 @@ from tokenloom.documents.sources import Source
 
 
 @contextmanager
-def progress_bar(sources: Sequence[Source], *, shown: bool) -> Iterator[Callable[[int, int], None]]:
+def progress_bar(
+    sources: Sequence[Source], *, shown: bool, transient: bool = False
+) -> Iterator[Callable[[int, int], None]]:
     """Gives a function to call with the bytes and the tokens that are done."""
     if not shown:
         yield _ignore
@@ -29,6 +31,7 @@ def progress_bar(sources: Sequence[Source], *, shown: bool) -> Iterator[Callable
         console=Console(stderr=True),
         refresh_per_second=2,
         redirect_stdout=False,
+        transient=transient,
     )
     task = bar.add_task("", total=sum(sizes) if len(sizes) == len(sources) else None, tokens=0)
 

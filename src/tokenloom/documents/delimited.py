@@ -9,20 +9,18 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokenloom.documents import streams
-from tokenloom.documents.encodings import wrong_encoding
-from tokenloom.documents.rows import (
-    BadRow,
-    ReadOptions,
-    Row,
-    Rows,
-    find_field,
-    gather,
-    missing_field,
-)
+from tokenloom.documents.encodings import HAS_NUL, wrong_encoding
+from tokenloom.documents.fields import find_field, missing_field
+from tokenloom.documents.rows import BadRow, ReadOptions, Row, Rows, gather
 from tokenloom.errors import FormatError
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
+_TSV_FORMATS = ("quoted-tsv", "unquoted-tsv")
+_SAY_WHICH_TSV = (
+    "if quotes are just text in this file, pass --input-format unquoted-tsv, "
+    "and if they enclose cells, quoted-tsv"
+)
 _HEADER_WITHIN_LINES = 30
 # The csv module holds four bytes a character, and a quote that is never closed has no end.
 _LONGEST_ROW = 1 << 26
@@ -48,7 +46,8 @@ class _Lines(Iterator[str]):
         self._read_line = file.readline
         self._name = name
         self.count = 0
-        self.last = ""
+        self.first = self.last = ""
+        """The first and the last line of the latest row."""
         self.start_row()
 
     def start_row(self) -> int:
@@ -61,6 +60,8 @@ class _Lines(Iterator[str]):
         if not line:
             raise StopIteration
         self.count += 1
+        if self.count == self._first_line:
+            self.first = line
         self._room -= len(line)
         if self._room < 0:  # never skipped, since nothing tells where the next row starts
             raise FormatError(
@@ -70,20 +71,31 @@ class _Lines(Iterator[str]):
         return line
 
 
-def read_csv(blocks: streams.Blocks, name: str, options: ReadOptions) -> Iterator[Rows]:
-    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
+def read_csv(
+    blocks: streams.Blocks, name: str, options: ReadOptions, *, is_tsv: bool
+) -> Iterator[Rows]:
+    """`is_tsv` is what the file's name says, which matters only if it has a single column."""
     lines = _Lines(blocks, name)
-    header = _find_header(itertools.islice(lines, _HEADER_WITHIN_LINES), name, options.field)
-    if header is not None:
-        yield from gather(_rows(lines, header, name, options.field), options)
+    if header := _find_header(lines, name, options):
+        yield from gather(_rows(lines, header, name, options, is_tsv), options)
 
 
-def _find_header(top: Iterator[str], name: str, field: str) -> _Header | None:
+def has_column(blocks: streams.Blocks, name: str, options: ReadOptions) -> bool:
+    try:
+        return _find_header(_Lines(blocks, name), name, options) is not None
+    except FormatError:
+        return False
+
+
+def _find_header(lines: _Lines, name: str, options: ReadOptions) -> _Header | None:
     """The first line that names the field. Only narrower lines, a title, may stand above it."""
+    csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
+    field = options.field
+    separators = "\t" if options.input_format in _TSV_FORMATS else _SEPARATORS
     above: list[_Header] = []
     advice = ""
-    for number, line in enumerate(top, 1):
-        readings = [_split(line, number, separator) for separator in _SEPARATORS]
+    for number, line in enumerate(itertools.islice(lines, _HEADER_WITHIN_LINES), 1):
+        readings = [_split(line, number, separator) for separator in separators]
         readings.sort(key=lambda reading: -len(reading.names))
         for header in readings:
             if find_field(header.names, field) is not None:
@@ -115,7 +127,10 @@ def _split(line: str, number: int, separator: str) -> _Header:
     return _Header(number, separator, next(cells, []))
 
 
-def _rows(lines: _Lines, header: _Header, name: str, field: str) -> Iterator[Row]:
+def _rows(
+    lines: _Lines, header: _Header, name: str, options: ReadOptions, is_tsv: bool
+) -> Iterator[Row]:
+    field = options.field
     column = find_field(header.names, field)
     assert column is not None
     if header.names.count(header.names[column]) > 1:
@@ -129,22 +144,42 @@ def _rows(lines: _Lines, header: _Header, name: str, field: str) -> Iterator[Row
         and not header.names[0].startswith(" ")
         and all(title.startswith(" ") for title in header.names[1:])
     )
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=is_spaced, strict=True)
+    reader = csv.reader(
+        lines,
+        delimiter=separator,
+        skipinitialspace=is_spaced,
+        strict=True,
+        quoting=csv.QUOTE_NONE if options.input_format == "unquoted-tsv" else csv.QUOTE_MINIMAL,
+    )
+    # Spreadsheets quote the cells of a TSV file, but databases and most corpora do not. There, a
+    # text that starts with a quote would swallow the rows up to the next one.
+    has_tabs = separator == "\t" or (columns == 1 and is_tsv)
+    may_be_unquoted = has_tabs and options.input_format not in _TSV_FORMATS
     while True:
         number = lines.start_row()
+        cells: list[str] | None = []
+        fault = ""
         try:
             cells = next(reader, None)
         except csv.Error as error:
-            # All these lines are lost if the row is skipped.
-            extent = f" (the row runs to line {lines.count})" * (lines.count > number)
-            yield BadRow(name, number, f"not valid CSV: {_in_plain_words(error)}{extent}")
-            continue
+            fault = f"not valid CSV: {_in_plain_words(error)}"
         if cells is None:
             return
-        if lines.last.isspace() or (columns > 1 and not any(cell.strip() for cell in cells)):
+        if lines.count > number:
+            extent = f"the row runs to line {lines.count}"
+            fault = fault and f"{fault} ({extent})"  # all these lines are lost if it is skipped
+            tabs = min(lines.first.count("\t"), lines.last.count("\t"))
+            if may_be_unquoted and (fault or tabs + 1 >= named):
+                cause = fault or f"a quote joins lines that could each be a row ({extent})"
+                raise FormatError(f"{name}, line {number}: {cause}; {_SAY_WHICH_TSV}")
+        if fault:
+            yield BadRow(name, number, f"{fault}; {_SAY_WHICH_TSV}" if may_be_unquoted else fault)
+        elif lines.last.isspace() or (columns > 1 and not any(cell.strip() for cell in cells)):
             continue
-        if len(cells) < named or any(cells[columns:]):
+        elif len(cells) < named or any(cells[columns:]):
             yield BadRow(name, number, f"{len(cells)} cells, but the header has {columns}")
+        elif options.encoding is None and "\0" in cells[column]:
+            yield BadRow(name, number, HAS_NUL)
         elif (text := _encoded(cells[column])) is None:
             yield BadRow(name, number, wrong_encoding())
         else:

@@ -2,29 +2,21 @@
 
 from __future__ import annotations
 
-import codecs
 import json
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 from functools import lru_cache
+from operator import attrgetter
 from typing import Any
 
 import msgspec
 
-from tokenloom.documents import streams
+from tokenloom.documents import json_values, streams
 from tokenloom.documents.encodings import wrong_encoding
-from tokenloom.documents.rows import (
-    BadRow,
-    ReadOptions,
-    Row,
-    Rows,
-    find_field,
-    gather,
-    missing_field,
-)
-from tokenloom.errors import FormatError
+from tokenloom.documents.rows import BadRow, ReadOptions, Row, Rows, gather
 
-_REFUSALS = (msgspec.MsgspecError, UnicodeDecodeError, RecursionError)
-_JSON_NAMES = {dict: "an object", list: "an array", str: "a string", bool: "true or false"}
+# An array, or an object that goes on after its first line.
+_SPANS_LINES = re.compile(rb"\s*(\[|\{\s*[\r\n]|\{[^\r\n]*[,:\[{] *[\r\n]+[^{\r\n])")
 
 
 class JsonLines(msgspec.Struct):
@@ -41,70 +33,76 @@ class JsonLines(msgspec.Struct):
         return len(self.data)
 
     def parse(self) -> Rows:
-        try:
-            records = _decoder(self.options.field).decode_lines(self.data)
-        except _REFUSALS:
-            records = []
-        # The decoder takes any white space for a line end, but a record must keep to one line.
-        if len(records) == self.lines:
-            return Rows([record.text for record in records], [], self.size)
+        """msgspec reads a clean block at once. The standard library goes through any other.
+
+        Only the latter takes a lone surrogate or a NaN, and lets a bad line be named or skipped.
+        """
+        for decoder, text_of in _decoders(self.options.field):
+            try:
+                records = decoder.decode_lines(self.data)
+            except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError):
+                continue
+            # The decoder takes any white space for a line end, but a record must keep to one line.
+            if len(records) == self.lines or len(records) == self._filled_lines():
+                return Rows(list(map(text_of, records)), [], self.size)
         groups = list(gather(self._line_by_line(), self.options))
         texts = [text for group in groups for text in group.texts]
         return Rows(texts, [row for group in groups for row in group.skipped], self.size)
 
-    def _line_by_line(self) -> Iterator[Row]:
-        decoder = _decoder(self.options.field)
-        for number, line in enumerate(self.data.split(b"\n"), self.first_line):
-            # Joining files with `cat` can leave a byte-order mark, or two records, on a line.
-            line = line.removeprefix(codecs.BOM_UTF8)
-            if line and not line.isspace():
-                try:
-                    yield from [record.text for record in decoder.decode_lines(line)]
-                except _REFUSALS:
-                    yield self._unusual_line(line, number)
+    def _filled_lines(self) -> int:
+        return sum(map(bool, self.data.splitlines()))
 
-    def _unusual_line(self, line: bytes, number: int) -> Row:
-        """Explains a broken line, or reads one with a lone surrogate or a NaN."""
-        field = self.options.field
-        try:
-            record = json.loads(line.decode())
-        except UnicodeDecodeError:
-            return BadRow(self.name, number, wrong_encoding())
-        except json.JSONDecodeError as error:
-            cause = f"{error.msg.removesuffix(' at')} at column {error.colno}"
-            return BadRow(self.name, number, f"not valid JSON: {cause}")
-        except (RecursionError, ValueError):
-            return BadRow(self.name, number, "the JSON is nested too deeply, or has a huge number")
-        if not isinstance(record, dict):
-            return BadRow(self.name, number, f"expected a JSON object, not {_describe(record)}")
-        names = list(record)
-        index = find_field(names, field)
-        if index is None:
-            return BadRow(self.name, number, missing_field(names, field))
-        text = record[names[index]]
-        if not isinstance(text, str):
-            return BadRow(self.name, number, f"field {field!r} is {_describe(text)}, not a string")
-        return text
+    def _line_by_line(self) -> Iterator[Row]:
+        for number, line in enumerate(self.data.splitlines(), self.first_line):
+            try:
+                records = list(_records(line.decode()))
+            except UnicodeDecodeError:
+                yield BadRow(self.name, number, wrong_encoding())
+            except json.JSONDecodeError as error:
+                cause = f"{json_values.syntax_fault(error)} at column {error.colno}"
+                yield BadRow(self.name, number, cause)
+            except (RecursionError, ValueError):
+                yield BadRow(self.name, number, json_values.TOO_DEEP)
+            else:
+                for record in records:
+                    yield json_values.document_of(record, self.name, number, self.options.field)
+
+
+def has_record_lines(head: bytes) -> bool:
+    """Whether JSON that starts like this is JSON Lines."""
+    return not _SPANS_LINES.match(head)
 
 
 def read_jsonl(blocks: streams.Blocks, name: str, options: ReadOptions) -> Iterator[JsonLines]:
-    head, blocks = streams.peek(blocks)
-    start = head.lstrip()
-    if start.startswith((b"[", b"{\n", b"{\r")) and b"\n{" not in start:
-        raise FormatError(
-            f"{name}, line 1: expected one JSON object on each line, not one JSON value for the "
-            "whole file; convert it to JSON Lines, or pass --input-format text to read it as it is"
-        )
     for first_line, lines, data in streams.whole_lines(blocks, name):
         yield JsonLines(name, first_line, lines, data, options)
 
 
+def _records(line: str) -> Iterator[object]:
+    """Joining files with `cat` can leave two records on a line."""
+    at = 0
+    while (at := json_values.after_space(line, at)) < len(line):
+        record, at = json_values.parse_at(line, at)
+        yield record
+
+
 @lru_cache(maxsize=8)
-def _decoder(field: str) -> msgspec.json.Decoder[Any]:
-    """Skips every other field without building it."""
-    record = msgspec.defstruct("Record", [("text", str)], rename={"text": field}, gc=False)
-    return msgspec.json.Decoder(record)
+def _decoders(field: str) -> list[tuple[msgspec.json.Decoder[Any], Callable[[Any], str]]]:
+    """For records with a field of that very name, then for those where it is nested.
+
+    They skip every other field without building it.
+    """
+    decoders = [(_holding(field, str), "value")]
+    first, *inner = field.split(".")
+    if inner:
+        kind: Any = str
+        for key in reversed(inner):
+            kind = _holding(key, kind)
+        # A field of that very name would come first, and no value fits this type.
+        rival = [("rival", msgspec.UnsetType, msgspec.field(default=msgspec.UNSET, name=field))]
+        decoders.append((_holding(first, kind, rival), "value" + ".value" * len(inner)))
+    return [(msgspec.json.Decoder(record), attrgetter(path)) for record, path in decoders]
 
 
-def _describe(value: object) -> str:
-    return "null" if value is None else _JSON_NAMES.get(type(value), "a number")
+def _holding(key: str, kind: Any, others: Any = ()) -> Any:
+    return msgspec.defstruct("Record", [("value", kind), *others], rename={"value": key}, gc=False)

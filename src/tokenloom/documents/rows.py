@@ -12,19 +12,19 @@ from tokenloom._util.arguments import check_choice
 from tokenloom.documents import streams
 from tokenloom.errors import FormatError, InputError
 
-InputFormat = Literal["text", "jsonl", "csv", "parquet"]
+InputFormat = Literal["text", "jsonl", "csv", "quoted-tsv", "unquoted-tsv", "parquet"]
 OnError = Literal["fail", "skip"]
 
-_LISTED_FIELDS = 20
 _UNFIT_IN_FIELD = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')
 
 
 class ReadOptions(Struct, frozen=True, kw_only=True):
     input_format: InputFormat | None = None
-    """By default each file's ending decides."""
+    """By default each file's ending and content decide."""
     field: str = "text"
     lines: bool = False
     encoding: str | None = None
+    """For a file without a byte-order mark. If there is neither, NUL bytes are not text."""
     on_error: OnError = "fail"
 
     def __post_init__(self) -> None:
@@ -92,18 +92,3 @@ def gather(rows: Iterable[Row], options: ReadOptions) -> Iterator[Rows]:
             texts, skipped, size = [], [], 0
     if size:
         yield Rows(texts, skipped, size)
-
-
-def find_field(names: Sequence[str], field: str) -> int | None:
-    """Where a field is: by its exact name, or else by the only one that differs just in case."""
-    if field in names:
-        return names.index(field)
-    wanted = field.strip().casefold()
-    alike = [index for index, name in enumerate(names) if name.strip().casefold() == wanted]
-    return alike[0] if len(alike) == 1 else None
-
-
-def missing_field(names: Sequence[str], field: str) -> str:
-    listed = ", ".join(repr(name[:40]) for name in names[:_LISTED_FIELDS]) or "none"
-    more = ", ..." if len(names) > _LISTED_FIELDS else ""
-    return f"no field {field!r}; the fields are {listed}{more} (choose one with --field)"

@@ -17,14 +17,17 @@ from tokenloom.errors import FormatError
 BLOCK_BYTES = 1 << 20
 MOST_BYTES_HELD = 1 << 29
 """Of one line or document. A small compressed file can expand to any size."""
+HEAD_BYTES = 1 << 16
+"""How much of a file's start is searched for signs of what the file is."""
 
 Blocks = Iterator[bytes]
 
 
-def read_blocks(file: IO[bytes]) -> Blocks:
-    while block := file.read(BLOCK_BYTES):
-        while len(block) < BLOCK_BYTES:
-            more = file.read(BLOCK_BYTES - len(block))
+def read_blocks(file: IO[bytes], size: int | None = None) -> Blocks:
+    size = size or BLOCK_BYTES
+    while block := file.read(size):
+        while len(block) < size:
+            more = file.read(size - len(block))
             if not more:
                 yield block
                 return
@@ -32,10 +35,43 @@ def read_blocks(file: IO[bytes]) -> Blocks:
         yield block
 
 
-def peek(blocks: Blocks) -> tuple[bytes, Blocks]:
-    """The first block, and all the blocks again."""
+def take_first(blocks: Blocks, least: int) -> bytes:
+    """The first block, joined to as many more as it takes to have `least` bytes."""
     first = next(blocks, b"")
-    return first, itertools.chain([first] if first else [], blocks)
+    while len(first) < least and (more := next(blocks, b"")):
+        first += more
+    return first
+
+
+def with_first(first: bytes, blocks: Blocks) -> Blocks:
+    return itertools.chain(iter([first]), blocks) if first else blocks
+
+
+class Lookahead:
+    """A stream whose start can be read any number of times before `whole` is called."""
+
+    def __init__(self, blocks: Blocks) -> None:
+        self._blocks = blocks
+        self._held: list[bytes] = []
+
+    def __iter__(self) -> Blocks:
+        yield from self._held
+        for block in self._blocks:
+            self._held.append(block)
+            yield block
+
+    def head(self, size: int) -> bytes:
+        """The first `size` bytes, or all that there are."""
+        head = b""
+        for block in self:
+            head += block[: size - len(head)]
+            if len(head) == size:
+                break
+        return head
+
+    def whole(self) -> Blocks:
+        held, self._held = self._held, []
+        return itertools.chain(iter(held), self._blocks)
 
 
 def as_file(blocks: Blocks) -> io.BufferedReader:
@@ -58,41 +94,41 @@ class _BlockFile(io.RawIOBase):
         return size
 
 
-def count_lines(data: bytes) -> int:
+def count_newlines(data: bytes) -> int:
     # bytes.count is not vectorised.
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
-def newline_ended(blocks: Blocks) -> Blocks:
-    """Mends a file whose lines end with a carriage return alone."""
-    head, blocks = peek(blocks)
-    if b"\n" not in head and b"\r" in head[:-1]:
-        return (block.replace(b"\r", b"\n") for block in blocks)
-    return blocks
-
-
 def whole_lines(blocks: Blocks, name: str) -> Iterator[tuple[int, int, bytes]]:
-    """Blocks that end with a newline, each as (its first line's number, its lines, its data)."""
+    """Blocks of whole lines, each as (its first line's number, its lines, its data).
+
+    A line ends with LF, CRLF or CR, as for `bytes.splitlines`.
+    """
     number = 1
     held = bytearray()
-    for block in _with_last_newline(newline_ended(blocks)):
+    for block in blocks:
         if len(held) + (block.find(b"\n") + 1 or len(block)) > MOST_BYTES_HELD:
             raise FormatError(f"{name}, line {number}: {too_long('a line')}")
-        cut = block.rfind(b"\n") + 1
+        # A CR at the very end may be the first half of a CRLF.
+        cut = block.rfind(b"\n") + 1 or block.rfind(b"\r", 0, -1) + 1
         if cut:
-            data, lines = b"".join([held, memoryview(block)[:cut]]), count_lines(block)
+            data = b"".join([held, memoryview(block)[:cut]])
             held.clear()
+            lines = _count_line_ends(data)
             yield number, lines, data
             number += lines
         held += memoryview(block)[cut:]
+    if held:
+        data = bytes(held + b"\n")
+        yield number, _count_line_ends(data), data
 
 
-def _with_last_newline(blocks: Blocks) -> Blocks:
-    block = b"\n"
-    for block in blocks:
-        yield block
-    if not block.endswith(b"\n"):
-        yield b"\n"
+def _count_line_ends(data: bytes) -> int:
+    if b"\r" not in data:
+        return count_newlines(data)
+    codes = np.frombuffer(data, np.uint8)
+    after_returns = codes.take(np.flatnonzero(codes == ord("\r")) + 1, mode="clip")
+    return count_newlines(data) + int(np.count_nonzero(after_returns != ord("\n")))
 
 
 def too_long(what: str) -> str:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from tokenloom._util.arguments import checked_count
 from tokenloom.documents.sources import Inputs
+from tokenloom.documents.training_files import read_training_files
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import BPE, FixedLength, SentencePieceNormalizer, Spec
 from tokenloom.spec.kinds import Kind, blank_spec
@@ -30,6 +31,8 @@ def train(
     texts: Iterable[str | bytes] = (),
     *,
     files: Inputs = (),
+    split: str | None = None,
+    exclude: str | Iterable[str] | None = None,
     vocab_size: int,
     kind: Kind | None = None,
     like: Tokenizer | None = None,
@@ -53,6 +56,8 @@ def train(
     ['low', 'Ġlow', '</s>']
 
     Args:
+        split: Which split to read of a data set among `files`, such as "train".
+        exclude: Globs for what to leave out of the folders among `files`.
         kind: "byte-bpe" (the default), "sentencepiece-bpe", "wordpiece", "unigram", "char" or
             "word".
         like: In place of `kind`, a tokenizer whose pipeline and special tokens are reused.
@@ -88,7 +93,8 @@ def train(
     job.check()
 
     splitter = _splitter(job)
-    model = job.run(count_words(splitter, documents_of(texts, files), options, stacklevel=2))
+    documents = documents_of(texts, read_training_files(files, split, exclude))
+    model = job.run(count_words(splitter, documents, options, stacklevel=2))
     if len(model.pieces) < job.size:
         warnings.warn(
             f"the text is enough for only {len(model.pieces)} of the {job.size} tokens asked for"

@@ -8,8 +8,6 @@ from msgspec.structs import replace
 
 from tokenloom._kernel import WordCounter, WordCounts
 from tokenloom.compiler.plan import compile_pipeline
-from tokenloom.documents.documents import iter_texts
-from tokenloom.documents.sources import Inputs
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import Pattern, Spec, Split
 from tokenloom.training.boundaries import Boundaries
@@ -20,13 +18,15 @@ _BATCH_SIZE = 4 << 20
 _DOCUMENT_OVERHEAD = 32
 
 
-def documents_of(texts: Iterable[str | bytes], files: Inputs) -> Iterator[str | bytes]:
+def documents_of(
+    texts: Iterable[str | bytes], from_files: Iterable[str | bytes]
+) -> Iterator[str | bytes]:
     if isinstance(texts, str | bytes) or not isinstance(texts, Iterable):
         raise InputTypeError(
             f"texts must be an iterable of str, such as a list, not {type(texts).__name__}; "
             "paths go in files="
         )
-    return chain(texts, iter_texts(files))
+    return chain(texts, from_files)
 
 
 def cut_into_words(spec: Spec, boundaries: Boundaries | None) -> Spec:

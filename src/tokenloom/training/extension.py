@@ -13,7 +13,6 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tokenloom._kernel import ID_LIMIT, Pieces, WordCounts
-from tokenloom.documents.sources import Inputs
 from tokenloom.encoding.encoder import Encoder, batch_of
 from tokenloom.errors import InputError, UnsupportedError
 from tokenloom.spec import BPE, Model, Spec
@@ -31,7 +30,7 @@ def extend(
     spec: Spec,
     texts: Iterable[str | bytes],
     *,
-    files: Inputs,
+    from_files: Iterable[str | bytes],
     count: int,
     min_frequency: int,
     max_token_length: int | None,
@@ -49,7 +48,7 @@ def extend(
     options = checked_options(min_frequency, max_token_length, max_words, threads, progress)
     options = dataclasses.replace(options, boundaries=boundaries.shown_by(spec))
     splitter = spec if is_byte_level(spec) else cut_into_words(spec, options.boundaries)
-    words = count_words(splitter, documents_of(texts, files), options, stacklevel=3)
+    words = count_words(splitter, documents_of(texts, from_files), options, stacklevel=3)
 
     old = _with_added_tokens(spec, spec.model)
     seen = alphabet.symbol_counts(words, *merges.affixes(old))

@@ -51,3 +51,40 @@ def test_ids_from_a_file_that_powershell_wrote(tmp_path):
 
 def test_the_advice_names_the_flag():
     assert "--skip-invalid" in run("decode", "bytes", stdin="-100").err
+
+
+@pytest.mark.parametrize("size", [3, 1 << 20])
+@pytest.mark.parametrize(
+    "ids",
+    [
+        "[[15496, 995], [], [17250]]",
+        json.dumps([[15496, 995], [], [17250]], indent=2) + "\n",
+        "[[15496\n  995]\n []\n [17250]]",
+        "[[[15496, 995], []], [[17250]]]",
+        "[15496,\r\n 995] []\r\n[17250]\r\n",
+        "15496 995\r\r17250\r",
+    ],
+)
+def test_the_rows_of_a_list_are_kept(block_bytes, ids, size):
+    block_bytes(size)
+    assert decode(ids) == (0, "Hello world\n\nHi\n", "")
+
+
+@pytest.mark.parametrize(
+    ("ids", "cause"),
+    [
+        ("[1, [2]]", "line 1: a list holds both"),
+        ("[[1],\n2]", "line 2: a list holds both"),
+        ("1]", "closes no list"),
+        ("[[1], [2", "never closed"),
+    ],
+)
+def test_lists_that_have_no_rows_are_refused(ids, cause):
+    outcome = decode(ids)
+    assert (outcome.status, cause in outcome.err) == (1, True)
+
+
+def test_an_encoding_without_a_mark_must_be_named():
+    ids = "15496".encode("utf-16-le")
+    assert "--encoding" in decode(ids).err
+    assert decode(ids, "--encoding", "utf-16-le").out == "Hello\n"

@@ -22,6 +22,7 @@ from tests.support.data import data_path, sample
 from tokenloom import open_packed, pack
 from tokenloom.corpus.shards import run
 from tokenloom.corpus.shards.folder import WORK, Folder
+from tokenloom.documents import streams
 from tokenloom.errors import AccessError, FormatError, InputError
 
 pytestmark = [
@@ -184,7 +185,8 @@ def test_copies_of_the_inputs_resume(inputs, out, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("remedy", ["mend", "skip"])
-def test_a_bad_line_does_not_cost_what_was_done(inputs, out, tmp_path, remedy):
+def test_a_bad_line_does_not_cost_what_was_done(inputs, out, tmp_path, remedy, monkeypatch):
+    monkeypatch.setattr(streams, "HEAD_BYTES", 300)  # a checkpoint covers all that was looked at
     good = inputs[1].read_bytes()
     write(inputs[1], good + b"broken\n")
     with pytest.raises(FormatError, match=r"1\.jsonl, line 21"):
@@ -354,7 +356,7 @@ def test_an_input_that_is_named_like_a_shard_is_not_passed_over(inputs):
     pack(tokenizer(), out, out)
     write(out / "train_000007.parquet", parquet({"text": ["mine"]}))
     with pytest.raises(InputError, match=r"train_000007\.parquet is an input"):
-        pack(tokenizer(), out, out)
+        pack(tokenizer(), out, out, split="all")
 
 
 def test_the_output_may_lie_among_the_inputs(inputs):

@@ -18,7 +18,7 @@ def decode(
         typer.Argument(
             metavar="FILE",
             show_default=False,
-            help="Files with one line of ids for each document. Without any, standard input.",
+            help="Files with a line or list of ids for each document. Without any, standard input.",
         ),
     ] = None,
     output: Annotated[
@@ -35,8 +35,9 @@ def decode(
     skip_invalid: Annotated[
         bool, typer.Option("--skip-invalid", help="Leave out ids that have no token, such as -100.")
     ] = False,
+    encoding: options.Encoding = None,
 ) -> None:
-    """Print the text of each line of ids.
+    """Print the text of each line or list of ids.
 
     On a terminal, control characters are shown as escapes.
 
@@ -45,13 +46,18 @@ def decode(
       echo 15496 995 | tokenloom decode openai-community/gpt2
     """
     from tokenloom.corpus.id_lines import decode_lines
-    from tokenloom.documents.sources import find_sources
+    from tokenloom.documents.listing import list_inputs
+    from tokenloom.documents.selection import Selection
 
-    sources = find_sources(files or ["-"])
+    reading = options.read_options(input_format="text", encoding=encoding)
+    listing = list_inputs(files or ["-"], reading, Selection())
+    options.report_choice(listing)
     tok = tokenizer.load()
     on_terminal = sys.stdout.isatty()
-    for source in sources:
-        decoded = decode_lines(tok, source, skip_special=skip_special, skip_invalid=skip_invalid)
+    for source in listing.sources:
+        decoded = decode_lines(
+            tok, source, encoding, skip_special=skip_special, skip_invalid=skip_invalid
+        )
         for text in _laid_out(decoded, output):
             write(escape(text, keep_lines=True) if on_terminal else text, flush=on_terminal)
 

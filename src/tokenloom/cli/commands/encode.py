@@ -11,7 +11,7 @@ def encode(
 ) -> None:
     """Print one line of ids for each document.
 
-    A text file is one document, and so is each row of JSONL, CSV or Parquet.
+    A text file is one document, and so is each row of a table.
 
     \b
     For example:
@@ -19,10 +19,10 @@ def encode(
     """
     from tokenloom.corpus.id_lines import encode_lines
 
-    sources, reading = inputs.find()
+    listing, reading = inputs.find()
     for block in encode_lines(
         tokenizer.load(),
-        sources,
+        listing.sources,
         reading,
         add_special=add_special,
         parse_special=parse_special,

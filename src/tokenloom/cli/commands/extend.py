@@ -24,12 +24,12 @@ def extend(
     For example:
       tokenloom extend openai-community/gpt2 corpus/ --count 1000 --out extended
     """
-    from tokenloom.documents.documents import iter_texts
+    from tokenloom.documents.reader import iter_texts
 
-    sources, reading = inputs.find()
+    listing, reading = inputs.find(for_training=True)
     training.check_writable(out, overwrite)
     old = tokenizer.load()
-    sample = learned.Sample(iter_texts(sources, reading, options.report_skipped))
+    sample = learned.Sample(iter_texts(listing.sources, reading, options.report_skipped))
     with training.shown_progress() as progress:
         new = old.extend(
             sample,

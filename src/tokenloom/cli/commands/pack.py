@@ -95,11 +95,14 @@ def pack(
     """
     from tokenloom.corpus import packing
     from tokenloom.corpus.cluster import dask_executor
+    from tokenloom.corpus.shards.folder import Folder
+    from tokenloom.documents.sources import local_folder
 
     tokens_in_shard = None if shard_size is None else _token_count(shard_size)
     if not 0 <= validation < 1:
         raise typer.BadParameter("must be at least 0 and below 1", param_hint="--validation")
-    sources, reading = inputs.find()
+    own_files = Folder(local_folder(out)).own_files()
+    listing, reading = inputs.find(for_training=True, is_output=own_files)
     tok = tokenizer.load()
     with warnings_as_lines(), ExitStack() as stack:
         executor = None
@@ -110,7 +113,7 @@ def pack(
                 say(f"tokenloom: waiting for a worker to join {scheduler}")
         manifest = packing.pack(
             tok,
-            sources,
+            listing,
             out,
             format=format,
             field=reading.field,

@@ -37,7 +37,7 @@ def show(
     For example:
       tokenloom show openai-community/gpt2 --text "Hello world"
     """
-    from tokenloom.documents.documents import Document
+    from tokenloom.documents.reader import Document
 
     if html and as_json:
         raise typer.BadParameter("give --html or --json, not both")

@@ -45,13 +45,13 @@ def train(
     For example:
       tokenloom train corpus/ --vocab-size 32000 --eos "<|endoftext|>" --out mine
     """
-    from tokenloom.documents.documents import iter_texts
+    from tokenloom.documents.reader import iter_texts
 
     if kind and like:
         raise typer.BadParameter("give --kind or --like, not both")
-    sources, reading = inputs.find()
+    listing, reading = inputs.find(for_training=True)
     training.check_writable(out, overwrite)
-    sample = learned.Sample(iter_texts(sources, reading, options.report_skipped))
+    sample = learned.Sample(iter_texts(listing.sources, reading, options.report_skipped))
     with training.shown_progress() as progress:
         tok = tokenloom.train(
             sample,

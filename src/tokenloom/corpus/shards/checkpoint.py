@@ -20,8 +20,8 @@ from tokenloom.corpus.shards.manifest import (
     storable,
 )
 from tokenloom.corpus.shards.writer import Extent, OpenShard
-from tokenloom.documents.documents import read_stored
-from tokenloom.documents.sources import Source
+from tokenloom.documents.omissions import some_of
+from tokenloom.documents.sources import Source, read_stored
 
 
 class Planned(Struct, frozen=True):
@@ -69,25 +69,21 @@ class Checkpoint(Struct, kw_only=True):
         return extents
 
 
-def change_since(
-    earlier: Manifest | Checkpoint, recipe: Recipe, sources: Sequence[Source]
-) -> str | None:
-    """Why an earlier run is not the one that is asked for now, if it is not."""
+def changed_inputs(earlier: Manifest | Checkpoint, sources: Sequence[Source]) -> str | None:
+    """In what an earlier run's inputs are not the ones that are asked for now, if they are not."""
     if isinstance(earlier, Manifest):
-        return (
-            _changed_option(earlier, recipe)
-            or _changed_count(len(earlier.inputs), sources)
-            or _changed_input(sources, map(_is_whole_file, earlier.inputs, sources))
+        return _changed_count([read.name for read in earlier.inputs], sources) or _changed_input(
+            sources, map(_is_whole_file, earlier.inputs, sources)
         )
+    names = [planned.name for planned in earlier.planned]
+    begun = len(earlier.manifest.inputs) + bool(earlier.current)
+    if earlier.stopped_at_bad_input and len(sources) >= begun:  # the rest may have been mended
+        names, sources = names[:begun], sources[:begun]
     unchanged = (_is_unchanged(earlier, index, source) for index, source in enumerate(sources))
-    return (
-        _changed_option(earlier.manifest, recipe)
-        or _changed_count(len(earlier.planned), sources)
-        or _changed_input(sources, unchanged)
-    )
+    return _changed_count(names, sources) or _changed_input(sources, unchanged)
 
 
-def _changed_option(earlier: Manifest, recipe: Recipe) -> str | None:
+def changed_option(earlier: Manifest, recipe: Recipe) -> str | None:
     before, now = _options(earlier.recipe), _options(recipe)
     if not earlier.skipped:  # so far, skipping and failing have given the same
         del before["on_error"]
@@ -107,8 +103,15 @@ def _options(recipe: Recipe) -> dict[str, object]:
     return options | msgspec.structs.asdict(options.pop("reading"))
 
 
-def _changed_count(count: int, sources: Sequence[Source]) -> str | None:
-    return None if count == len(sources) else f"other inputs: {count:,} files, not {len(sources):,}"
+def _changed_count(before: Sequence[str], sources: Sequence[Source]) -> str | None:
+    if len(before) == len(sources):
+        return None
+    now = [storable(source.name) for source in sources]
+    more, fewer = (before, set(now)) if len(before) > len(now) else (now, set(before))
+    odd = [name for name in more if name not in fewer]
+    which = "no longer read" if more is before else "new"
+    named = f" ({which}: {some_of(odd, len(odd))})" if odd else ""
+    return f"other inputs: {len(before):,} files, not {len(now):,}{named}"
 
 
 def _changed_input(sources: Sequence[Source], unchanged: Iterable[bool]) -> str | None:

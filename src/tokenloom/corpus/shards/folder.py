@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import re
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -66,9 +66,14 @@ class Folder:
             return None if self._journal.exists() else self.manifest_path.read_bytes()
         return None
 
-    def without_outputs(self, sources: Sequence[Source]) -> list[Source]:
+    def own_files(self) -> Callable[[str], bool]:
         """The output may lie in a folder of inputs, and is not one of them on the next run."""
-        outputs = [source.name for source in sources if self._is_output(Path(source.name))]
+        names = {WORK, *self._written()}
+        return lambda name: Path(name).name in names and self._holds(name)
+
+    def without_outputs(self, sources: Sequence[Source]) -> list[Source]:
+        """For files that were named, as they are when a shell expands a glob."""
+        outputs = [source.name for source in sources if self._is_output(source.name)]
         written = self._written() if outputs and len(outputs) < len(sources) else set()
         for name in outputs:
             if Path(name).name not in written:
@@ -189,8 +194,11 @@ class Folder:
     def _write(self, path: Path, data: bytes) -> None:
         disk.write_whole(path, data, draft=self.work / "draft")
 
-    def _is_output(self, path: Path) -> bool:
-        return bool(_OUTPUT.fullmatch(path.name)) and path.parent.resolve() == self.path.resolve()
+    def _is_output(self, name: str) -> bool:
+        return bool(_OUTPUT.fullmatch(Path(name).name)) and self._holds(name)
+
+    def _holds(self, name: str) -> bool:
+        return Path(name).parent.resolve() == self.path.resolve()
 
 
 def output_files(folder: Path) -> list[Path]:

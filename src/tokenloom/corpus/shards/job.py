@@ -9,7 +9,7 @@ from functools import partial
 
 from tokenloom.corpus.pieces import Piece
 from tokenloom.corpus.shards.framing import Framed, encode_framed
-from tokenloom.corpus.shards.manifest import Recipe
+from tokenloom.corpus.shards.manifest import Choice, Recipe
 from tokenloom.corpus.workers import Label, map_pieces
 from tokenloom.documents.sources import Source
 from tokenloom.tokenizer import Tokenizer
@@ -20,6 +20,7 @@ class Job:
     tok: Tokenizer
     recipe: Recipe
     sources: Sequence[Source]
+    choice: Choice
     workers: int
     executor: Executor | None
     progress: bool

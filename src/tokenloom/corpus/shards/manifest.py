@@ -60,6 +60,17 @@ class Recipe(Struct, frozen=True, kw_only=True):
         return [] if self.bos is None else [self.bos, *self.after_bos]
 
 
+class Choice(Struct, frozen=True, kw_only=True):
+    """How the inputs were chosen from their folders. Only the inputs decide the shards."""
+
+    split: str | None = None
+    exclude: tuple[str, ...] = ()
+    left_out: dict[str, Count] = {}
+    """By reason. A folder that was left out whole counts once."""
+    read_as_text: Count = 0
+    """JSON and CSV files in a tree of text that lack the field."""
+
+
 class Input(Struct, frozen=True):
     name: str
     size: Count
@@ -90,6 +101,7 @@ class Manifest(Struct, kw_only=True):
     tokens: Count = 0
     skipped: Count = 0
     skipped_file: File | None = None
+    choice: Choice = Choice()
     inputs: list[Input] = []
     shards: list[Shard] = []
 

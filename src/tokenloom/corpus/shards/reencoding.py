@@ -19,7 +19,7 @@ from tokenloom.corpus.shards.job import Job
 from tokenloom.corpus.shards.layouts import open_shard
 from tokenloom.corpus.shards.manifest import SPLITS, Manifest, Split
 from tokenloom.corpus.shards.views import Ends, Ids
-from tokenloom.documents.documents import FileReader
+from tokenloom.documents.reader import FileReader
 
 
 def find_difference(folder: Path, manifest: Manifest, job: Job) -> str | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, suppress
 
-from tokenloom.corpus.shards.checkpoint import Checkpoint, Planned, change_since
+from tokenloom.corpus.shards.checkpoint import Checkpoint, Planned, changed_inputs, changed_option
 from tokenloom.corpus.shards.folder import Folder, output_files
 from tokenloom.corpus.shards.job import Job
 from tokenloom.corpus.shards.manifest import RULES, File, Manifest, find_damage, read_record
@@ -65,13 +65,15 @@ def _starting_point(folder: Folder, job: Job) -> Manifest | Checkpoint:
         return _unfinished(folder, job)
     if outputs := output_files(folder.path):
         raise InputError(f"{outputs[0]} exists already")
-    return Checkpoint(manifest=Manifest(recipe=job.recipe), planned=[])
+    return Checkpoint(manifest=Manifest(recipe=job.recipe, choice=job.choice), planned=[])
 
 
 def _complete(folder: Folder, job: Job, start: Manifest | Checkpoint) -> Manifest:
     if isinstance(start, Manifest):
         return start
     start.manifest.recipe = job.recipe
+    if start.stopped_at_bad_input:
+        start.manifest.choice = job.choice
     start.planned = [Planned.of(source) for source in job.sources]
     start.stopped_at_bad_input = False
     folder.save(start)
@@ -86,13 +88,16 @@ def _complete(folder: Folder, job: Job, start: Manifest | Checkpoint) -> Manifes
 
 def _finished(folder: Folder, job: Job) -> Manifest:
     manifest = read_record(folder.manifest_path, Manifest)
-    _check_same(folder, manifest, job)
+    if manifest.recipe.rules == RULES:
+        _check_same(folder, manifest, job)
+        _check_files(folder, manifest.files)
+        return manifest
+    _object_to(folder, changed_option(manifest, job.recipe))
     _check_files(folder, manifest.files)
-    if manifest.recipe.rules != RULES and (change := find_difference(folder.path, manifest, job)):
-        raise InputError(
-            f"{folder.path} was packed with another tokenizer, or by the rules of another version "
-            f"of tokenloom: {change}"
-        )
+    # Other rules may choose other files for the same documents: they skipped a binary, say.
+    if change := find_difference(folder.path, manifest, job):
+        rules = f"another tokenizer, or by the rules of another version of tokenloom: {change}"
+        _object_to(folder, changed_inputs(manifest, job.sources) or rules)
     return manifest
 
 
@@ -114,7 +119,12 @@ def _unfinished(folder: Folder, job: Job) -> Checkpoint:
 
 
 def _check_same(folder: Folder, earlier: Manifest | Checkpoint, job: Job) -> None:
-    if change := change_since(earlier, job.recipe, job.sources):
+    manifest = earlier if isinstance(earlier, Manifest) else earlier.manifest
+    _object_to(folder, changed_option(manifest, job.recipe) or changed_inputs(earlier, job.sources))
+
+
+def _object_to(folder: Folder, change: str | None) -> None:
+    if change:
         raise InputError(f"{folder.path} was packed with {change}")
 
 

@@ -27,7 +27,7 @@ from tokenloom.corpus.shards.manifest import (
     storable,
 )
 from tokenloom.corpus.shards.writer import GrowingFile, OpenShard, SplitWriter
-from tokenloom.documents.documents import FileReader
+from tokenloom.documents.reader import FileReader
 from tokenloom.documents.rows import BadRow
 from tokenloom.documents.sources import Source
 from tokenloom.errors import InputError

@@ -1,41 +1,33 @@
-"""The one document reader, which every command, `train` and `pack` share."""
+"""The one document reader, which every command, `pack`, `train` and `extend` share."""
 
 from __future__ import annotations
 
-import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import xxhash
+from msgspec.structs import replace
 
 from tokenloom.documents import streams
-from tokenloom.documents.containers import PARQUET_START, decompressed, why_not_text
+from tokenloom.documents.arrow_ipc import read_arrow
+from tokenloom.documents.compression import decompressed
 from tokenloom.documents.delimited import read_csv
-from tokenloom.documents.encodings import as_utf8
-from tokenloom.documents.jsonl import JsonLines, read_jsonl
+from tokenloom.documents.detection import Content, ending_of, identify
+from tokenloom.documents.encodings import as_utf8, decoded
+from tokenloom.documents.json_values import read_json
+from tokenloom.documents.jsonl import JsonLines, has_record_lines, read_jsonl
 from tokenloom.documents.parquet import read_parquet
-from tokenloom.documents.rows import BadRow, InputFormat, LongText, ReadOptions, Rows, gather
-from tokenloom.documents.sources import Inputs, Source, access, find_sources
+from tokenloom.documents.rows import BadRow, LongText, ReadOptions, Rows, gather
+from tokenloom.documents.seeking import random_access
+from tokenloom.documents.sources import Source, read_stored
 from tokenloom.documents.text import read_lines, read_text
 from tokenloom.errors import FormatError, InputError
 
 Block = Rows | JsonLines | LongText
 OnSkip = Callable[[BadRow], None]
 
-DEFAULT_OPTIONS = ReadOptions()
-
-_ENDINGS: dict[str, InputFormat] = {
-    "jsonl": "jsonl",
-    "ndjson": "jsonl",
-    "json": "jsonl",
-    "csv": "csv",
-    "tsv": "csv",
-    "parquet": "parquet",
-    "pq": "parquet",
-}
-_ENDING = re.compile(r"(?:\.(\w+?))??(?:\.(?:gz|gzip|zst|zstd|xz|bz2))?$")
 # Nearly every tokenizer ends a word before a single space, or failing that after a line end.
 _WORD_ENDS = (re.compile(rb"(?s).*[!-~](?= [!-~])"), re.compile(rb"(?s).*\n(?=\S)"))
 
@@ -56,23 +48,23 @@ class Document(NamedTuple):
 
 
 def iter_documents(
-    files: Inputs, options: ReadOptions = DEFAULT_OPTIONS, on_skip: OnSkip | None = None
+    sources: Iterable[Source], options: ReadOptions, on_skip: OnSkip | None = None
 ) -> Iterator[Document]:
     """Each document whole."""
-    for source in find_sources(files):
+    for source in sources:
         for number, text in enumerate(_texts(source, options, on_skip)):
             whole = _joined(text.blocks, source.name) if isinstance(text, LongText) else text
             yield Document(source.name, number, whole if isinstance(whole, str) else whole.decode())
 
 
 def iter_texts(
-    files: Inputs, options: ReadOptions = DEFAULT_OPTIONS, on_skip: OnSkip | None = None
+    sources: Iterable[Source], options: ReadOptions, on_skip: OnSkip | None = None
 ) -> Iterator[str | bytes]:
     """Documents as `str` or valid UTF-8, with a long text file cut into pieces between words.
 
     The cuts know nothing of a tokenizer: they do for counting words, but not for exact ids.
     """
-    for source in find_sources(files):
+    for source in sources:
         for text in _texts(source, options, on_skip):
             if isinstance(text, LongText):
                 yield from _cut_between_words(text.blocks)
@@ -94,33 +86,46 @@ class FileReader:
         """Of the first `bytes_hashed` bytes, which with `hash_all` cover all that was yielded."""
 
     def __iter__(self) -> Iterator[Block]:
-        name, options = self.source.name, self.options
-        head, stored = streams.peek(self._stored_blocks())
-        detected = "parquet" if head.startswith(PARQUET_START) else format_by_ending(name)
-        input_format = options.input_format or detected
-        if input_format == "parquet":
-            yield from self._parquet(stored)
+        source, options = self.source, self.options
+        stored = self._stored_blocks()
+        blocks, content = decompressed(stored, source.name), Content("text")
+        if not source.is_text:
+            start = streams.Lookahead(blocks)
+            content = identify(source, start, options)
+            blocks = start.whole()
+        if content.cause:
+            yield from gather([BadRow(source.name, 1, content.cause)], options)
+        elif content.kind in ("parquet", "arrow"):
+            is_arrow = content.kind == "arrow"
+            with random_access(source, blocks, local=is_arrow) as file:
+                self._hash_rest(stored)
+                read = read_arrow if is_arrow else read_parquet
+                yield from read(file, source.name, options, self._report)
+            self._report(1)
         else:
-            yield from self._textual(decompressed(stored, name), input_format)
-            self._hash_rest(stored)
+            yield from self._textual(blocks, content)
+        self._hash_rest(stored)
 
-    def _textual(self, blocks: streams.Blocks, input_format: InputFormat) -> Iterator[Block]:
-        name, options = self.source.name, self.options
-        head, blocks = streams.peek(blocks)
-        if reason := why_not_text(head):
-            return gather([BadRow(name, 1, reason)], options)
-        blocks = as_utf8(blocks, name, options.encoding)
-        if input_format == "jsonl":
-            return read_jsonl(blocks, name, options)
-        if input_format == "csv":
-            return read_csv(blocks, name, options)
+    def _textual(self, blocks: streams.Blocks, content: Content) -> Iterator[Block]:
+        name = self.source.name
+        blocks, encoding = as_utf8(blocks, name, self.options.encoding)
+        options = self.options
+        if encoding != options.encoding:
+            options = replace(options, encoding=encoding)
+        if content.kind == "json":
+            start = streams.Lookahead(blocks)
+            if has_record_lines(start.head(streams.HEAD_BYTES)):
+                return read_jsonl(start.whole(), name, options)
+            return read_json(decoded(start.whole(), name, "utf-8"), name, options)
+        if content.kind == "csv":
+            return read_csv(blocks, name, options, is_tsv=ending_of(name) == "tsv")
         if options.lines:
             return read_lines(blocks, name, options)
         return read_text(blocks, name, options, None if self.source.is_pipe else self._text_again)
 
     def _text_again(self) -> streams.Blocks:
         name = self.source.name
-        return as_utf8(decompressed(read_stored(self.source), name), name, self.options.encoding)
+        return as_utf8(decompressed(read_stored(self.source), name), name, self.options.encoding)[0]
 
     def _hash_rest(self, stored: streams.Blocks) -> None:
         if self.hash_all:
@@ -134,31 +139,8 @@ class FileReader:
             self.bytes_done = self.bytes_hashed
             yield block
 
-    def _parquet(self, stored: streams.Blocks) -> Iterator[Rows]:
-        def report(share: float) -> None:
-            self.bytes_done = int(share * (self.source.size or 0))
-
-        name = self.source.name
-        with access(name):
-            if self.source.is_pipe:  # Parquet is read from its end, so a pipe is held whole
-                yield from read_parquet(io.BytesIO(b"".join(stored)), name, self.options, report)
-            else:
-                self._hash_rest(stored)
-                with self.source.open() as file:
-                    yield from read_parquet(file, name, self.options, report)
-        report(1)
-
-
-def read_stored(source: Source) -> streams.Blocks:
-    """A file's bytes as they are stored."""
-    with access(source.name), source.open() as file:
-        yield from streams.read_blocks(file)
-
-
-def format_by_ending(name: str) -> InputFormat:
-    # In a chained URL, such as zip://a.csv::s3://b/c.zip, the file comes first.
-    ending = _ENDING.search(re.sub(r"(://.*?)::.*", r"\1", name).lower())
-    return _ENDINGS.get(ending[1] if ending else "", "text")
+    def _report(self, share: float) -> None:
+        self.bytes_done = int(share * (self.source.size or 0))
 
 
 def _texts(

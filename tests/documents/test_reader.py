@@ -1,18 +1,18 @@
 import bz2
+import encodings.aliases
 import gzip
 import io
+import json
 import lzma
 import random
 import sys
-import tarfile
 import zipfile
 
 import pytest
 
-from tests.support.corpus import TEXTS, jsonl, parquet, table, write
-from tests.support.data import need
-from tokenloom.documents import delimited, streams
-from tokenloom.documents.documents import ReadOptions, iter_documents, iter_texts
+from tests.support.corpus import TEXTS, documents, jsonl, listed, parquet, table, write
+from tokenloom.documents import delimited, json_values, streams
+from tokenloom.documents.reader import ReadOptions, iter_texts
 from tokenloom.errors import FormatError, InputError
 
 if sys.version_info >= (3, 14):
@@ -22,6 +22,8 @@ else:
 
 CLEAN = {
     "a.jsonl": (jsonl(TEXTS), TEXTS),
+    "a.json": (json.dumps([{"text": text} for text in TEXTS], indent=1), TEXTS),
+    "part-0": (jsonl(TEXTS), TEXTS),
     "a.csv": (table(TEXTS), TEXTS),
     "a.txt": ("".join(TEXTS), ["".join(TEXTS)]),
 }
@@ -41,7 +43,6 @@ SAVED = {
     "utf-16": lambda text: text.encode("utf-16"),
     "utf-16 in gzip": lambda text: gzip.compress(text.encode("utf-16")),
     "utf-16-be with a mark": lambda text: f"\ufeff{text}".encode("utf-16-be"),
-    "utf-16-le without a mark": lambda text: text.encode("utf-16-le"),
     "utf-32": lambda text: text.encode("utf-32"),
 }
 
@@ -68,10 +69,33 @@ def test_documents_do_not_depend_on_where_blocks_end(read, block_bytes, seed):
 
 
 @pytest.mark.parametrize(
-    "name", ["A.JSONL", "a.ndjson", "c4.00001.json.gz", "a.b.jsonl.zst", "a.jsonl.xz"]
+    "name",
+    [
+        *("A.JSONL", "a.ndjson", "c4.00001.json.gz", "a.b.jsonl.zst", "a.jsonl.xz", "a.jsonlines"),
+        *("a.jsonl.1", "a.jsonl-00000-of-00004", "a.jsonl-00000-of-00004.gz", "a.jsonl.gz.2"),
+    ],
 )
 def test_the_ending_names_the_format(read, name):
-    assert read(name, jsonl(TEXTS)) == TEXTS
+    # The first line is broken, so that the content does not tell.
+    assert read(name, "oops\n" + jsonl(TEXTS), on_error="skip") == TEXTS
+
+
+@pytest.mark.parametrize("name", ["part-00000.gz", "a.txt", "a.jsonl.partaa"])
+def test_records_under_another_name_are_never_one_document(read, name):
+    long = ["a" * 100_000, "b"]
+    for texts in (TEXTS, ["one"], long):
+        assert read(name, jsonl(texts)) == texts
+        assert read(name, json.dumps([{"text": text} for text in texts])) == texts
+    for texts in (TEXTS, long):
+        with pytest.raises(FormatError, match="no field 'text'; the fields are 'body'"):
+            read(name, jsonl(texts, "body"))
+    assert read(name, jsonl("ab"), input_format="text") == [jsonl("ab")]
+    assert read(name, jsonl("ab"), lines=True) == jsonl("ab").splitlines()
+
+
+@pytest.mark.parametrize("text", ['{"a": 1}\n', "[section]\nkey = 1", "{ x }\n{ y }\n", "[1]\n[2]"])
+def test_text_that_only_starts_like_json_is_text(read, text):
+    assert read("notes", text) == [text]
 
 
 def test_the_format_can_be_named(read):
@@ -128,23 +152,81 @@ def test_damaged_compression_is_never_skipped(read, compress):
 
 
 def test_a_file_that_holds_no_text_is_named_for_what_it_is(read):
-    zipped, tarred, arrow_file = io.BytesIO(), io.BytesIO(), io.BytesIO()
-    with zipfile.ZipFile(zipped, "w") as archive:
-        archive.writestr("a.txt", "text")
-    with tarfile.open(fileobj=tarred, mode="w:gz") as archive:
-        archive.addfile(tarfile.TarInfo("a.txt"))
-    need("pyarrow").ipc.new_stream(arrow_file, need("pyarrow").schema([])).close()
+    office = io.BytesIO()
+    with zipfile.ZipFile(office, "w") as archive:
+        archive.writestr("[Content_Types].xml", "<Types/>")
     for data, kind in [
-        (zipped.getvalue(), "a zip archive"),
-        (tarred.getvalue(), "a tar archive"),
-        (arrow_file.getvalue(), "an Arrow file"),
-        (gzip.compress(parquet({"text": TEXTS})), "a Parquet file"),
+        (office.getvalue(), "an Office file"),
         (b"%PDF-1.4\n", "a PDF file"),
+        (gzip.compress(b"WARC/1.0\r\nWARC-Type: conversion\r\n"), r"a web archive \(WARC or WET"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:0\n", "a pointer of Git LFS"),
+        (b'<mediawiki xmlns="', "a MediaWiki dump"),
     ]:
         for name in ("a.txt", "a.csv"):
             with pytest.raises(FormatError, match=f"{name}, line 1: this is {kind}"):
                 read(name, data, encoding="latin-1")
         assert (read("a", data, on_error="skip"), len(read.skipped)) == ([], 1)
+    assert read("a.wet", "WARC/1.0\n", input_format="text") == ["WARC/1.0\n"]
+    with pytest.raises(FormatError, match="this is Parquet; leave out --input-format"):
+        read("a", parquet({"text": TEXTS}), input_format="text")
+
+
+@pytest.mark.parametrize("name", CLEAN)
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-32-be"])
+def test_no_encoding_is_guessed(read, name, encoding):
+    content, expected = CLEAN[name]
+    with pytest.raises(FormatError, match=rf"{name}, line 1: this is not text.*--encoding"):
+        read(name, content.encode(encoding))
+    assert read(name, content.encode(encoding), encoding=encoding) == expected
+
+
+@pytest.mark.parametrize("before", ["", "a\n" * 50_000], ids=["early", "late"])
+@pytest.mark.parametrize("size", [1000, 1 << 20])
+def test_nuls_are_text_only_in_a_declared_encoding(read, block_bytes, before, size):
+    block_bytes(size)
+    text = before + "hello\0world\0again\0abcde\0"
+    for options in ({}, {"lines": True}):
+        with pytest.raises(FormatError, match=f"line {len(before) // 2 + 1}: .* has NUL bytes"):
+            read("a.txt", text, **options)
+    assert read("a.txt", text, encoding="utf-8") == read("a.txt", "\ufeff" + text) == [text]
+
+
+def test_a_nul_spoils_only_its_own_row(read):
+    assert read("a.jsonl", jsonl("a") + "\0\0\n" + jsonl("b"), on_error="skip") == ["a", "b"]
+    assert read("a.csv", "text\na\nx\0y\nb\n", on_error="skip") == ["a", "b"]
+
+
+def test_every_text_codec_of_python_can_be_named(read):
+    tried = 0
+    for codec in sorted(set(encodings.aliases.aliases.values()) | {"utf_8_sig", "koi8_u"}):
+        try:
+            text = "Ab 1\né Ж 語".encode(codec, "ignore").decode(codec)
+        except LookupError:  # it is not for text, or is for Windows only
+            continue
+        assert read("a.txt", text.encode(codec), encoding=codec) == [text], codec
+        tried += 1
+    assert tried > 80
+    for codec in ("utf-16", "utf-32"):
+        assert read("a.txt", "é語".encode(f"{codec}-le"), encoding=codec) == ["é語"]
+    # To a browser this name means cp1252.
+    assert read("a.txt", b"\x80", encoding="latin-1") == ["\x80"]
+
+
+def test_a_mark_overrides_the_option(read):
+    for codec in ("utf-8-sig", "utf-16", "utf-32"):
+        assert read("a.txt", "é".encode(codec), encoding="cp1252") == ["é"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_line_ends_may_be_mixed(read, block_bytes, seed):
+    rng = random.Random(seed)
+    block_bytes(rng.randrange(2, 30))
+    lines = [str(number) * rng.randrange(1, 20) for number in range(20)]
+    ends = rng.choices(["\n", "\r\n", "\r"], k=20)
+    assert read("a.txt", "".join(map(str.__add__, lines, ends)), lines=True) == lines
+    records = "".join(map(str.__add__, jsonl(lines).splitlines(), ends))
+    assert read("a.jsonl", records + "{}", on_error="skip") == lines
+    assert [row.line for row in read.skipped] == [21]
 
 
 @pytest.mark.parametrize(
@@ -153,6 +235,7 @@ def test_a_file_that_holds_no_text_is_named_for_what_it_is(read):
         ("a.txt", "", "a\n", {}, "a.txt: a document that is held whole may have at most 1,000"),
         ("a.txt", "a\n", "a", {"lines": True}, "line 2: a line may have at most 1,000 bytes"),
         ("a.jsonl", '\n{"text": "', "a", {}, "line 2: a line may have at most 1,000 bytes"),
+        ("a.json", '[\n{"text": "', "a", {}, "line 2: a record of JSON may have at most 1,000"),
         ("a.csv", "", "a", {}, "line 1: a row may have at most 1,000 characters"),
         ("a.csv", "id,text\n", ",", {}, "line 2: a row may have at most 1,000 characters"),
         ("a.csv", "id,text\n", '"a\n",', {}, "line 2: a row may have at most 1,000 characters"),
@@ -164,10 +247,11 @@ def test_what_has_no_end_is_refused_early(
     block_bytes(100)
     monkeypatch.setattr(streams, "MOST_BYTES_HELD", 1000)
     monkeypatch.setattr(delimited, "_LONGEST_ROW", 1000)
+    monkeypatch.setattr(json_values, "_LONGEST_RECORD", 1000)
     # A reader that went on to the end would report that the data is cut off.
     path = write(tmp_path / name, gzip.compress((start + repeated * 1_000_000).encode())[:-20])
     with pytest.raises(FormatError, match=message):
-        list(iter_documents(path, ReadOptions(**options)))
+        documents(path, **options)
 
 
 def test_the_limits_are_for_one_row_not_the_file(read, monkeypatch, block_bytes):
@@ -181,7 +265,8 @@ def test_the_limits_are_for_one_row_not_the_file(read, monkeypatch, block_bytes)
 def test_a_long_text_comes_in_bounded_pieces_cut_between_words(tmp_path, block_bytes):
     block_bytes(64)
     for text in ("some words é " * 100, "語" * 400):
-        pieces = [piece.decode() for piece in iter_texts(write(tmp_path / "a.txt", text))]
+        sources = listed(write(tmp_path / "a.txt", text)).sources
+        pieces = [piece.decode() for piece in iter_texts(sources, ReadOptions())]
         assert "".join(pieces) == text
         assert max(map(len, pieces)) <= 128
         assert " " not in text or all(piece.startswith(" ") for piece in pieces[1:])

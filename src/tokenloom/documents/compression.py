@@ -1,4 +1,4 @@
-"""What a file's first bytes give away: its compression, or that it holds no plain text."""
+"""gzip, zstd, xz and bzip2, which are told by a file's first bytes."""
 
 from __future__ import annotations
 
@@ -6,10 +6,10 @@ import re
 import sys
 from typing import IO, Any
 
-from tokenloom.documents.streams import Blocks, as_file, peek, read_blocks
+from tokenloom.documents import streams
 from tokenloom.errors import FormatError, TokenloomError
 
-PARQUET_START = b"PAR1\x15"
+SIGNATURE_BYTES = 10
 
 _COMPRESSIONS = {
     "gzip": rb"\x1f\x8b",
@@ -17,41 +17,33 @@ _COMPRESSIONS = {
     "xz": rb"\xfd7zXZ\x00",
     "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P\x90)",
 }
-# Some of these are valid UTF-8, and all would pass for text with --encoding latin-1.
-_NOT_TEXT = {
-    "a zip archive, or an Office file; unpack it, or save it as text or CSV": rb"PK\x03\x04",
-    "an Office file; save it as text or CSV": rb"\xd0\xcf\x11\xe0",
-    "a tar archive; unpack it": rb"(?s).{257}ustar(\x0000|  \x00)",
-    "a PDF file; save it as text": rb"%PDF-\d\.\d",
-    "an Arrow file; save it as Parquet": rb"ARROW1\x00\x00|\xff{4}",
-    "a Parquet file; decompress it, or pass --input-format parquet": PARQUET_START,
-}
+_SIGNATURE = re.compile(
+    b"|".join(b"(?P<%s>%s)" % (kind.encode(), start) for kind, start in _COMPRESSIONS.items())
+)
 
 
-def why_not_text(head: bytes) -> str | None:
-    kind = _told_from(head, _NOT_TEXT)
-    return kind and f"this is {kind}"
+def compression_of(head: bytes) -> str | None:
+    found = _SIGNATURE.match(head)
+    return found and found.lastgroup
 
 
-def decompressed(blocks: Blocks, name: str) -> Blocks:
-    head, blocks = peek(blocks)
-    kind = _told_from(head, _COMPRESSIONS)
-    if kind is None:
-        yield from blocks
-        return
-    file, damage = _decompressor(kind, as_file(blocks))
+def decompressed(blocks: streams.Blocks, name: str, size: int | None = None) -> streams.Blocks:
+    """The content, whether it is compressed or not. `size` is that of a decompressed block."""
+    first = streams.take_first(blocks, SIGNATURE_BYTES)
+    kind, blocks = compression_of(first), streams.with_first(first, blocks)
+    return blocks if kind is None else _inflated(kind, blocks, name, size)
+
+
+def _inflated(kind: str, blocks: streams.Blocks, name: str, size: int | None) -> streams.Blocks:
+    file, damage = _decompressor(kind, streams.as_file(blocks))
     try:
-        yield from read_blocks(file)
+        yield from streams.read_blocks(file, size)
     except TokenloomError:  # from the stored file, and may be an OSError too
         raise
     except EOFError as error:
         raise FormatError(f"{name}: the {kind} data is cut off") from error
     except (damage, OSError) as error:
         raise FormatError(f"{name}: the {kind} data is damaged: {error}") from error
-
-
-def _told_from(head: bytes, starts: dict[str, bytes]) -> str | None:
-    return next((kind for kind, start in starts.items() if re.match(start, head)), None)
 
 
 def _decompressor(kind: str, file: IO[bytes]) -> tuple[Any, type[Exception]]:

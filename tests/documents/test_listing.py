@@ -1,21 +1,12 @@
-import functools
 import gzip
-import http.server
-import threading
 import zipfile
 
 import fsspec
 import pytest
 
-from tests.support.corpus import jsonl, write
-from tests.support.data import need
-from tokenloom.documents.documents import iter_documents
-from tokenloom.documents.sources import find_sources
-from tokenloom.errors import AccessError, InputTypeError, NotFoundError
-
-
-def texts(inputs):
-    return [document.text for document in iter_documents(inputs)]
+from tests.support.corpus import documents as texts
+from tests.support.corpus import folder, jsonl, listed, write
+from tokenloom.errors import AccessError, FormatError, InputError, InputTypeError, NotFoundError
 
 
 @pytest.fixture
@@ -59,12 +50,12 @@ def test_links_are_followed_but_not_in_circles(tree):
 def test_finding_nothing_is_an_error(tmp_path, name):
     (tmp_path / "empty").mkdir()
     with pytest.raises(NotFoundError, match=name.lstrip("*")):
-        find_sources(tmp_path / name)
+        listed(tmp_path / name)
 
 
 def test_an_input_must_be_a_path():
     with pytest.raises(InputTypeError, match="not int"):
-        find_sources([3])
+        listed([3])
 
 
 def test_urls_may_name_files_folders_and_globs(tmp_path):
@@ -87,18 +78,40 @@ def test_a_chained_url_reads_inside_an_archive(tmp_path):
 
 def test_an_unknown_protocol_is_named():
     with pytest.raises(AccessError, match="nonesuch"):
-        find_sources("nonesuch://bucket/file")
+        listed("nonesuch://bucket/file")
 
 
-def test_a_web_server_is_read_and_a_signature_is_left_out_of_the_name(tmp_path):
-    need("aiohttp")
-    write(tmp_path / "a.jsonl", jsonl(["one", "two"]))
-    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}/a.jsonl"
-        try:
-            documents = list(iter_documents(url + "?signature=abc"))
-        finally:
-            server.shutdown()
-    assert documents == [(url, 0, "one"), (url, 1, "two")]
+def test_a_named_file_is_never_left_out(tmp_path):
+    files = {"README.md": "card", "test.jsonl": jsonl("t"), "train.jsonl": jsonl("a")}
+    folder(tmp_path, files | {".gitignore": "*.md", "logo.png": b"\0", "a.json": "{}"})
+    assert texts([tmp_path / name for name in files], exclude="*") == ["card", "t", "a"]
+    for name, cause in [("logo.png", "not text"), ("a.json", "no field")]:
+        with pytest.raises(FormatError, match=cause):
+            texts(tmp_path / name)
+    with pytest.raises(InputError, match=r"test\.jsonl is not in the split 'train'"):
+        texts([tmp_path / name for name in files], split="train")
+
+
+def test_a_glob_that_names_its_files_overrides_all_but_splits_and_exclusions(tmp_path):
+    files = {"README.md": "card", "a/test.jsonl": jsonl("t"), "a/train.jsonl": jsonl("a")}
+    folder(tmp_path, files | {".gitignore": "*.md", "a/.hidden.md": "hidden"})
+    assert texts(f"{tmp_path}/**/*.md") == ["card"]
+    assert texts(f"{tmp_path}/*/.h*") == ["hidden"]
+    with pytest.raises(InputError, match="has the splits train, test"):
+        texts(f"{tmp_path}/*/*.jsonl")
+    for option in ({"split": "train"}, {"exclude": "test*"}):
+        assert texts(f"{tmp_path}/*/*.jsonl", **option) == ["a"]
+    assert texts(f"{tmp_path}/*", split="all") == texts(tmp_path, split="all") == ["t", "a"]
+
+
+def test_a_folder_of_which_nothing_is_left_says_why(tmp_path):
+    write(tmp_path / "a.txt", "text".encode("utf-16-le"))
+    with pytest.raises(NotFoundError, match=r"left out 1 as binary: .*a\.txt.*--encoding"):
+        listed(tmp_path)
+    assert texts(tmp_path, encoding="utf-16-le") == ["text"]
+
+
+@pytest.mark.parametrize("options", [{"split": 3}, {"exclude": 3}, {"exclude": [3]}])
+def test_the_options_must_be_strings(tmp_path, options):
+    with pytest.raises(InputTypeError, match=next(iter(options))):
+        listed(tmp_path, **options)
