@@ -95,7 +95,6 @@ def past_the_limits():
         ("40 deep", small_json(pre_tokenizer=split("(" * 5000))),
         ("20000 steps", small_json(pre_tokenizer=split("((a{1000}){1000}){1000}"))),
         ("20000 steps", small_json(pre_tokenizer=split("(((%s)a){1000}){9}" % ("|" * 9000)))),
-        ("2048 states", small_json(pre_tokenizer=split("(a|b)*a(a|b){30}"))),
     ]
 
 

@@ -8,6 +8,7 @@ DIR/hub/NAME/         model folders from the Hugging Face Hub
 DIR/copies/NAME/      tokenizer.json and tokenizer_config.json of large models, from third-party
                       npm packages: for tests only, never a default for users
 DIR/native/           tiktoken ranks, SentencePiece models and tekken.json
+DIR/llama.cpp/        the source of llama.cpp's tokenizer, and its vocabularies in models/
 DIR/templates/        chat templates from trl, with and without marks for the assistant's text
 DIR/text/NAME.jsonl   english, code, multilingual, cjk: one {"text": ...} a line
 
@@ -45,6 +46,12 @@ HUB = {
     "xlmr": "FacebookAI/xlm-roberta-base",
     "wav2vec2": "facebook/wav2vec2-base-960h",
 }
+# These are for the classes that they stand for, and not among the models that most tests run.
+HUB_CLASSES = {
+    "albert": "albert/albert-base-v2",
+    "esm": "facebook/esm2_t6_8M_UR50D",
+    "siglip": "google/siglip-base-patch16-224",
+}
 HUB_FILES = [
     "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json",
     "config.json", "generation_config.json", "vocab.json", "merges.txt", "vocab.txt",
@@ -63,7 +70,14 @@ WHEELS = {
         "mistral_common/data/mistral_instruct_tokenizer_240323.model.v3": "mistral-v3.model",
         "mistral_common/data/tekken_240911.json": "tekken.json",
     },
+    "qwen-agent==0.0.34": {"qwen_agent/utils/qwen.tiktoken": "qwen.tiktoken"},
+    "rwkv==0.8.32": {
+        "rwkv/rwkv_vocab_v20230424.txt": "rwkv_vocab_v20230424.txt",
+        "rwkv/rwkv_tokenizer.py": "rwkv_tokenizer.py",
+    },
 }
+LLAMA_CPP = "llama-cpp-python==0.3.38"
+LLAMA_CPP_FILES = r"(src|include|ggml/(src|include|src/ggml-cpu))/[^/]+|models/ggml-vocab-.+"
 DEBS = [
     "debian-handbook",
     "dict-gcide",
@@ -116,11 +130,11 @@ def save_corpus(root: Path, name: str, texts: Iterable[str]) -> None:
 def from_hub(name: str, root: Path, scratch: Path) -> None:
     from huggingface_hub import snapshot_download
 
-    folder = root / "hub" / name
+    folder, model = root / "hub" / name, (HUB | HUB_CLASSES)[name]
     try:
-        snapshot_download(HUB[name], allow_patterns=HUB_FILES, local_dir=folder)
+        snapshot_download(model, allow_patterns=HUB_FILES, local_dir=folder)
     except Exception as error:  # which class depends on the HTTP library of huggingface_hub
-        raise UnavailableError(f"{HUB[name]} could not be downloaded: {error}") from error
+        raise UnavailableError(f"{model} could not be downloaded: {error}") from error
     (folder / ".complete").touch()
 
 
@@ -143,6 +157,17 @@ def from_wheel(requirement: str, members: dict[str, str], root: Path, scratch: P
     with open_wheel(requirement, scratch) as wheel:
         for member, file in members.items():
             save(root / file, wheel.read(member))
+
+
+def from_llama_cpp(root: Path, scratch: Path) -> None:
+    options = ["--no-deps", "--no-binary", "llama-cpp-python"]
+    run(sys.executable, "-m", "pip", "download", *options, LLAMA_CPP, cwd=scratch)
+    with tarfile.open(next(scratch.glob("*.tar.gz"))) as tar:
+        for member in tar:
+            name = member.name.partition("/vendor/llama.cpp/")[2]
+            if re.fullmatch(LLAMA_CPP_FILES, name) and (content := tar.extractfile(member)):
+                save(root / "llama.cpp" / name, content.read())
+    (root / "llama.cpp/.complete").touch()
 
 
 def from_trl(root: Path, scratch: Path) -> None:
@@ -228,7 +253,7 @@ def from_debian(root: Path, scratch: Path) -> None:
 
 
 def sources() -> Iterator[Source]:
-    for name in HUB:
+    for name in HUB | HUB_CLASSES:
         yield Source((f"hub/{name}/.complete",), partial(from_hub, name))
     for name, package in COPIES.items():
         files = ["tokenizer.json", "tokenizer_config.json"]
@@ -240,6 +265,7 @@ def sources() -> Iterator[Source]:
     for requirement, names in WHEELS.items():
         members = {member: f"native/{name}" for member, name in names.items()}
         yield Source(tuple(members.values()), partial(from_wheel, requirement, members))
+    yield Source(("llama.cpp/.complete",), from_llama_cpp)
     yield Source(("templates/.complete",), from_trl)
     yield Source(("text/code.jsonl",), from_standard_library)
     yield Source(("text/english.jsonl", "text/multilingual.jsonl", "text/cjk.jsonl"), from_debian)

@@ -2,13 +2,13 @@
 
 namespace tokenloom {
 
-Replace::Replace(Dfa dfa, std::string content)
-    : dfa_(std::move(dfa)), content_(std::move(content)) {
+Replace::Replace(Regex regex, std::string content)
+    : regex_(std::move(regex)), content_(std::move(content)) {
     require(utf8::is_valid(content_), "a replacement must be UTF-8");
 }
 
 void Replace::run(const Text& text, StageScratch& scratch, WordSink& next) const {
-    Search search(dfa_, text);
+    Search search(regex_, text);
     std::optional<Match> match = search.next();
     if (!match) {
         return next.text(text);

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/byte_set.h"
-#include "regex/dfa.h"
+#include "regex/search.h"
 #include "text/stage.h"
 #include "vocabulary/trie.h"
 
@@ -13,15 +13,15 @@ namespace tokenloom {
 // A replacement comes from the last character that it replaces.
 class Replace final : public Stage {
 public:
-    Replace(Dfa dfa, std::string content);
+    Replace(Regex regex, std::string content);
 
     void run(const Text& text, StageScratch& scratch, WordSink& next) const override;
     bool independent(char32_t before, char32_t after) const override {
-        return dfa_.restarts_between(before, after);
+        return regex_.restarts_between(before, after);
     }
 
 private:
-    Dfa dfa_;
+    Regex regex_;
     std::string content_;
 };
 

@@ -80,9 +80,9 @@ void split_before(const Text& text, StageScratch& scratch, WordSink& next, Start
 
 }  // namespace
 
-PatternSplitter::PatternSplitter(Dfa dfa, Behavior behavior, bool invert,
+PatternSplitter::PatternSplitter(Regex regex, Behavior behavior, bool invert,
                                  std::optional<Scanner> scanner)
-    : dfa_(std::move(dfa)), behavior_(behavior), invert_(invert), scanner_(std::move(scanner)) {
+    : regex_(std::move(regex)), behavior_(behavior), invert_(invert), scanner_(std::move(scanner)) {
     require(!scanner_ || scanner_->classes.highest() < 0x80, "a scanner's classes have 7 bits");
 }
 
@@ -92,7 +92,7 @@ void PatternSplitter::run(const Text& text, StageScratch& scratch, WordSink& nex
 
 Spans PatternSplitter::search(const Text& text, StageScratch& scratch) const {
     Grouper words(behavior_, scratch);
-    Search search(dfa_, text);
+    Search search(regex_, text);
     u32 done = 0;
     while (const std::optional<Match> match = search.next()) {
         if (done < match->begin) {
@@ -114,7 +114,7 @@ Spans PatternSplitter::scan(const Text& text, StageScratch& scratch) const {
         u32* const ends = scratch.ends.reset(text.size);
         return {starts, ends, tier().scan_words(classified, starts, ends)};
     }
-    Search search(dfa_, text);
+    Search search(regex_, text);
     u32* end = starts;
     for (u32 at = 0; at < text.size;) {
         at = tier().scan_pattern(scanner_->grammar, classified, at, end);

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "regex/dfa.h"
+#include "regex/search.h"
 #include "simd/grammar.h"
 #include "text/stage.h"
 
@@ -21,18 +21,18 @@ struct Scanner {
 class PatternSplitter final : public Stage {
 public:
     // With `invert`, what lies between the matches takes their role.
-    PatternSplitter(Dfa dfa, Behavior behavior, bool invert, std::optional<Scanner> scanner);
+    PatternSplitter(Regex regex, Behavior behavior, bool invert, std::optional<Scanner> scanner);
 
     void run(const Text& text, StageScratch& scratch, WordSink& next) const override;
     bool independent(char32_t before, char32_t after) const override {
-        return dfa_.restarts_between(before, after);
+        return regex_.restarts_between(before, after);
     }
 
 private:
     Spans search(const Text& text, StageScratch& scratch) const;
     Spans scan(const Text& text, StageScratch& scratch) const;
 
-    Dfa dfa_;
+    Regex regex_;
     Behavior behavior_;
     bool invert_;
     std::optional<Scanner> scanner_;

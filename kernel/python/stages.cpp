@@ -57,6 +57,31 @@ void bind_rules(nb::module_& module) {
         });
 }
 
+// Where each match starts and ends, in characters.
+std::vector<std::pair<size_t, size_t>> find_all(const Regex& regex, const nb::str& source) {
+    Document document;
+    read_document(source.ptr(), document);
+    Buffer<char> bytes;
+    document.append_to(bytes, 0, document.size);
+    if (bytes.size() > kLongestText) {
+        throw BadInput("a pattern cannot search a text of over 2 GB");
+    }
+    const Text text{.data = bytes.data(), .size = u32(bytes.size())};
+    std::vector<std::pair<size_t, size_t>> spans;
+    u32 done = 0;
+    size_t chars = 0;
+    const auto chars_before = [&](u32 at) {
+        const u32 from = std::exchange(done, at);
+        return chars += utf8::count_chars(text.view().substr(from, at - from));
+    };
+    Search search(regex, text);
+    while (const std::optional<Match> match = search.next()) {
+        const size_t begin = chars_before(match->begin);
+        spans.emplace_back(begin, chars_before(match->end));
+    }
+    return spans;
+}
+
 void bind_patterns(nb::module_& module) {
     nb::enum_<Behavior>(module, "Behavior")
         .value("Isolated", Behavior::kIsolated)
@@ -72,13 +97,20 @@ void bind_patterns(nb::module_& module) {
         .value("TEKKEN", Grammar::kTekken)
         .value("DEEPSEEK", Grammar::kDeepSeek)
         .value("WORDS", Grammar::kWords);
-    nb::class_<Dfa>(module, "Automaton")
-        .def("__init__",
-             [](Dfa* self, const Table& classes, const ArrayIn<u16>& transitions,
-                const ArrayIn<u16>& starts, const nb::bytes& first, const nb::bytes& second) {
-                 new (self) Dfa(table_of(classes), vector_of(transitions), vector_of(starts),
-                                {ByteSet(bytes_of(first)), ByteSet(bytes_of(second))});
-             });
+    nb::class_<Regex>(module, "Automaton")
+        .def("find_all", find_all)
+        .def_static(
+            "dfa",
+            [](const Table& classes, const ArrayIn<u16>& transitions, const ArrayIn<u16>& starts,
+               const nb::bytes& first, const nb::bytes& second) {
+                return Regex{Dfa(table_of(classes), vector_of(transitions), vector_of(starts)),
+                             {ByteSet(bytes_of(first)), ByteSet(bytes_of(second))}};
+            })
+        .def_static("nfa", [](const ArrayIn<u32>& steps, std::vector<std::vector<u32>> sets,
+                              u32 start, const nb::bytes& first, const nb::bytes& second) {
+            return Regex{Nfa(span_of(steps), std::move(sets), start),
+                         {ByteSet(bytes_of(first)), ByteSet(bytes_of(second))}};
+        });
 }
 
 void bind_stage(nb::module_& module) {
@@ -111,8 +143,8 @@ void bind_stage(nb::module_& module) {
             },
             "charsmap"_a, "kept"_a, "dummy_before"_a, "dummy_after"_a, "squeeze"_a, "space_mark"_a)
         .def_static("replace",
-                    [](const Dfa& dfa, nb::handle content) {
-                        return make<Stage, Replace>(dfa, std::string(bytes_of(content)));
+                    [](const Regex& regex, nb::handle content) {
+                        return make<Stage, Replace>(regex, std::string(bytes_of(content)));
                     })
         .def_static("prepend",
                     [](nb::handle prefix, Prepend::When when) {
@@ -126,12 +158,12 @@ void bind_stage(nb::module_& module) {
         .def_static("strip", [](bool left, bool right) { return make<Stage, Strip>(left, right); })
         .def_static(
             "split",
-            [](const Dfa& dfa, Behavior behavior, bool invert, const ScannerIn& given) {
+            [](const Regex& regex, Behavior behavior, bool invert, const ScannerIn& given) {
                 std::optional<Scanner> scanner;
                 if (given) {
                     scanner = Scanner{given->first, table_of(given->second)};
                 }
-                return make<Stage, PatternSplitter>(dfa, behavior, invert, std::move(scanner));
+                return make<Stage, PatternSplitter>(regex, behavior, invert, std::move(scanner));
             },
             "automaton"_a, "behavior"_a, "invert"_a, "scanner"_a.none())
         .def_static(

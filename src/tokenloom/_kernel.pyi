@@ -90,15 +90,25 @@ class Rule:
     def clusters(charsmap: bytes, grapheme_classes: _Table, /) -> Rule: ...
 
 class Automaton:
-    def __init__(
-        self,
+    @staticmethod
+    def dfa(
         classes: _Table,
         transitions: NDArray[np.uint16],
         starts: NDArray[np.uint16],
         first_bytes: bytes,
         second_bytes: bytes,
         /,
-    ) -> None: ...
+    ) -> Automaton: ...
+    @staticmethod
+    def nfa(
+        steps: NDArray[np.uint32],
+        sets: list[list[int]],
+        start: int,
+        first_bytes: bytes,
+        second_bytes: bytes,
+        /,
+    ) -> Automaton: ...
+    def find_all(self, text: str, /) -> list[tuple[int, int]]: ...
 
 class Stage:
     @staticmethod

@@ -95,7 +95,7 @@ def test_bert_punctuation_is_that_of_unicode_8():
     assert words(stage("BertPreTokenizer"), "a\u2e42a\u2e43a") == ["a", "\u2e42", "a\u2e43a"]
 
 
-def test_a_pattern_that_needs_backtracking_is_refused():
+def test_a_pattern_that_cannot_be_run_is_refused():
     model = stage("WordLevel", vocab={"?": 0}, unk_token="?")
-    with pytest.raises(UnsupportedError, match=r"(?i)back-?reference"):
-        made(model, pre_tokenizer=split(r"(a)\1")).ours.encode("aa")
+    with pytest.raises(UnsupportedError, match="conditional"):
+        made(model, pre_tokenizer=split("(a)?(?(1)b|c)")).ours.encode("aa")

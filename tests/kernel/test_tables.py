@@ -20,7 +20,7 @@ def table(starts, values):
 
 def automaton(classes=(0,), transitions=(0, 0, 2, 1), starts=(1, 1)):
     moves, firsts = np.array(transitions, np.uint16), np.array(starts, np.uint16)
-    return Automaton(table(range(len(classes)), classes), moves, firsts, b"a", b"a")
+    return Automaton.dfa(table(range(len(classes)), classes), moves, firsts, b"a", b"a")
 
 
 def bpe(merges, ranks=None, unknown=None, pieces=PIECES):
@@ -36,6 +36,11 @@ def bpe(merges, ranks=None, unknown=None, pieces=PIECES):
         (lambda: automaton(transitions=(0, 0, 2)), "column"),
         (lambda: automaton(transitions=(0, 0, 4, 1)), "goes to a state"),
         (lambda: automaton(starts=(1, 2)), "starts in a state"),
+        (lambda: Automaton.nfa(u32(0, 0, 0, 0), [[]], 0, b"", b""), "whole steps"),
+        (lambda: Automaton.nfa(u32(1, 1, 0, 0, 0), [[]], 0, b"", b""), "does not have"),
+        (lambda: Automaton.nfa(u32(1, 0, 0, 1, 0), [[]], 0, b"", b""), "does not have"),
+        (lambda: Automaton.nfa(u32(6, 0, 0, 0, 0), [[]], 0, b"", b""), "body must come before"),
+        (lambda: Automaton.nfa(u32(0, 0, 0, 0, 0), [[2, 1]], 0, b"", b""), "must ascend"),
         (lambda: Rule.actions(table([1], [0])), "start at 0"),
         (lambda: Rule.actions(table([0, 9, 3], [0, 1, 0])), "ascend"),
         (lambda: Rule.mapping((u32(65), u32(2), u32(66))), "malformed"),

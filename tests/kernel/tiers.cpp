@@ -57,7 +57,7 @@ PatternSplitter read_splitter(Grammar grammar) {
     std::vector<u16> starts = read_list<u16>();
     const LeadingBytes leading{ByteSet(read_bytes()), ByteSet(read_bytes())};
     const bool words = grammar == Grammar::kWords;
-    return {Dfa(std::move(classes), std::move(transitions), std::move(starts), leading),
+    return {Regex{Dfa(std::move(classes), std::move(transitions), std::move(starts)), leading},
             words ? Behavior::kRemoved : Behavior::kIsolated, words,
             Scanner{grammar, read_table()}};
 }

@@ -14,6 +14,7 @@ from tests.support.patterns import (
     oniguruma,
     random_pattern,
     random_texts,
+    unless_refused,
 )
 from tokenloom.errors import UnsupportedError
 
@@ -38,11 +39,9 @@ def test_random_patterns(syntax):
     compared = 0
     for seed in range(500):
         pattern = random_pattern(random.Random(seed), depth=seed % 3)
-        try:
+        with unless_refused():
             assert_same_matches(pattern, syntax, random_texts(seed, 15, SMALL_ALPHABET))
-        except UnsupportedError:
-            continue
-        compared += 1
+            compared += 1
     assert compared > 300
 
 

@@ -10,8 +10,8 @@ from tests.support.patterns import (
     isolated,
     random_pattern,
     random_texts,
+    unless_refused,
 )
-from tokenloom.errors import UnsupportedError
 from tokenloom.regex import unicode
 from tokenloom.regex.dfa import compile_dfa
 from tokenloom.regex.fusion import fuse_isolated
@@ -57,14 +57,11 @@ def test_random_pairs():
     for seed in range(600):
         rng = random.Random(seed)
         first, second = rng.choice(firsts), random_pattern(rng, depth=seed % 2)
-        try:
-            fused = fuse(first, second)
-        except UnsupportedError:
-            continue
-        if fused is not None:
-            texts = random_texts(seed, 30, SMALL_ALPHABET)
-            assert_splits_like(fused, [split(first), split(second)], texts)
-            fused_count += 1
+        with unless_refused():
+            if (fused := fuse(first, second)) is not None:
+                texts = random_texts(seed, 30, SMALL_ALPHABET)
+                assert_splits_like(fused, [split(first), split(second)], texts)
+                fused_count += 1
     assert fused_count > 200
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from tests.support.patterns import assert_same_matches, dfa_of, isolated, random_texts
 from tokenloom.errors import FormatError, UnsupportedError
+from tokenloom.regex.automata import compile_pattern
 from tokenloom.regex.charset import CharSet
 from tokenloom.regex.parser import parse
 from tokenloom.regex.syntax import Chars, Concat, Either, Repeat, matches_empty
@@ -24,10 +25,15 @@ COMMON = r"""
     a{1,2}? a+? a++a a?+a a*+. \p{N}{1,3}+ a{2}+ (?<=a). (?<!a). .(?=\s|$) .(?!a) (a|aa)(?!a)
     [[:alpha:]] [[:^alnum:]] [[:ascii:]] [[:blank:]] [[:cntrl:]] [[:digit:]] [[:graph:]] [[:lower:]]
     [[:print:]] [[:punct:]] [[:space:]] [[:upper:]] [[:word:]] [[:xdigit:]]
+    (.)\1+ (?<n>a)\k<n> (a)|(k)\2 .(?=aA) (?<=aA). (?<!a+). (?<=(.))\1 (?>a|aa)A (?:aa)++a (?>a+)a
+    (?:a*)* (?:a?s?)+ .\Z \R a(?#note)+ (?x)a#note
 """
-ONLY_ONIGURUMA = r"a{1 a{,} \p{^L} \P{^L} a(?i)a|k (a(?i)a|k)k \< a+* a{2}{2} a*b|a*k a+k?a+"
+ONLY_ONIGURUMA = (
+    r"a{1 a{,} \p{^L} \P{^L} a(?i)a|k (a(?i)a|k)k \< a+* a{2}{2} a*b|a*k a+k?a+ (?:|a)*A"
+)
 MALFORMED = r"(a a) [a [] [a- a\ *a a|+ [z-a] \p{L \x{110000} \x{zz} \u12 \ud800 (? (?<a"
 ONLY_RUST = r"\pL (?P<name>a) (?s). \u{61} \U00000061 \xe9 (?i)ß (?i)ss (?i)[\w] \B.*"
+ONLY_RUST += r" (?P<n>a)(?P=n)"
 
 
 @pytest.mark.parametrize(
@@ -37,6 +43,11 @@ ONLY_RUST = r"\pL (?P<name>a) (?s). \u{61} \U00000061 \xe9 (?i)ß (?i)ss (?i)[\w
 )
 def test_a_construct_means_what_its_engine_says(pattern, syntax):
     assert_same_matches(pattern, syntax, TEXTS)
+
+
+@pytest.mark.parametrize("syntax", BOTH)
+def test_free_spacing(syntax):
+    assert_same_matches("(?x) a + # a run\n | [ k] \\  b | (?-x: )", syntax, TEXTS)
 
 
 def test_a_plus_after_counts_depends_on_the_dialect():
@@ -64,14 +75,19 @@ def test_matches_empty():
 @pytest.mark.parametrize(
     ("pattern", "syntaxes", "construct", "position"),
     [
-        (r"(a)\1", BOTH, "backreference", 3),
-        ("a(?=bc)", BOTH, "lookahead", 1),
-        ("(?<!bc)a", BOTH, "lookbehind", 0),
-        ("(?>ab|a)", BOTH, "atomic group", 0),
-        ("(?:ab)++", BOTH, "possessive", 6),
-        ("(?:a*)*", BOTH, "can be empty", 6),
-        ("(?x)a", BOTH, "flag 'x'", 0),
-        (r"a\Z", BOTH, r"escape \Z", 1),
+        (r"\1(a)", BOTH, "no group that ends before it", 0),
+        (r"(?i)(a)\1", BOTH, "ignores case", 7),
+        (r"(?<n>a)(?<n>b)\k<n>", BOTH, "several groups", 14),
+        (r"(a)(?<!\1)", BOTH, "backreference in a lookbehind", 3),
+        (r"(?<!\ba+).", BOTH, "varying length", 0),
+        ("(?<!a*).", BOTH, "can be empty", 0),
+        (r"(?=(a+))\1", ["rust"], "several ways", 0),
+        ("(?:|a){2,3}", BOTH, "prefers to be empty", 6),
+        ("(?:|a)*", ["rust"], "prefers to be empty", 6),
+        (r"(a?)*\1", BOTH, "can be empty", 4),
+        ("(?(1)a|b)", BOTH, "conditional", 0),
+        ("(?u)a", BOTH, "flag 'u'", 0),
+        (r"a\K", BOTH, r"escape \K", 1),
         (r"\p{InThai}", BOTH, "property 'InThai'", 0),
         (r"[\d-a]", BOTH, "range", 1),
         ("a{1001}", BOTH, "above 1000", 1),
@@ -114,9 +130,10 @@ def test_too_long(syntax):
 
 @pytest.mark.parametrize("syntax", BOTH)
 def test_any_text_is_compiled_or_gets_one_of_our_errors(syntax):
-    fragments = (*r"()[]{}\|?*+^$-&:<=!,.aixpu01é", "(?", "[:", r"\p{", r"\x{")
+    fragments = (*r"()[]{}\|?*+^$-&:<=!,.aixpu01é", "(?", "[:", r"\p{", r"\x{", r"\1", "(?>")
     compiled = 0
     for pattern in random_texts(1, 3000, fragments):
         with contextlib.suppress(FormatError, UnsupportedError):
-            compiled += len(dfa_of(pattern, syntax).starts) > 1
+            compile_pattern(Pattern(pattern, syntax)).find_all(pattern)
+            compiled += 1
     assert 300 < compiled < 3000

@@ -2,10 +2,13 @@
 
 import random
 from bisect import bisect_right
+from contextlib import contextmanager
 from functools import cache
-from itertools import pairwise
+from itertools import count, pairwise
 
 from tests.support.data import need
+from tokenloom.errors import UnsupportedError
+from tokenloom.regex.automata import compile_pattern, nfa_automaton
 from tokenloom.regex.dfa import compile_dfa
 from tokenloom.regex.parser import parse
 from tokenloom.spec import Pattern
@@ -46,9 +49,9 @@ FRAGMENTS = (
 )
 
 
-def random_texts(seed, count, fragments=FRAGMENTS):
+def random_texts(seed, number, fragments=FRAGMENTS):
     rng = random.Random(seed)
-    for _ in range(count):
+    for _ in range(number):
         few = rng.sample(fragments, rng.randint(2, min(8, len(fragments))))
         yield "".join(rng.choices(few, k=rng.randint(1, 12)))
 
@@ -115,12 +118,35 @@ def rust(pattern, texts=()):
     return lambda text: encoding.decode(encoding.encode_ordinary(text))
 
 
+_REJECTIONS = (
+    "Oniguruma error",
+    "retry-limit",
+    "Error compiling",
+    "Parsing error",
+    "BacktrackLimit",
+)
+
+
+@contextmanager
+def unless_refused():
+    """Leaves the block if we refuse a pattern, or if the reference rejects it or gives up on it."""
+    try:
+        yield
+    except BaseException as error:  # The references raise no narrower type.
+        is_rejected = any(message in str(error) for message in _REJECTIONS)
+        if not (is_rejected or isinstance(error, UnsupportedError)):
+            raise
+
+
 def assert_same_matches(pattern, syntax, texts):
-    texts = list(texts)
-    dfa = dfa_of(pattern, syntax)
+    """Both as the pattern is compiled, which is to a DFA if it can be, and as an NFA."""
+    texts, source = list(texts), Pattern(pattern, syntax)
+    usual, nfa = compile_pattern(source), nfa_automaton(parse(source))
     reference = rust(pattern, texts) if syntax == "rust" else oniguruma(pattern)
     for text in texts:
-        found = [text[start:end] for start, end in find_all(dfa, text) if start < end]
+        spans = usual.find_all(text)
+        assert spans == nfa.find_all(text), (pattern, syntax, text)
+        found = [text[start:end] for start, end in spans if start < end]
         assert found == reference(text), (pattern, syntax, text)
 
 
@@ -173,3 +199,34 @@ def random_pattern(rng, depth=2):
 
     lengths = rng.choices([0, 1, 2, 3], [1, 14, 10, 5], k=rng.choice([1, 1, 2, 3]))
     return "|".join("".join(item() for _ in range(length)) for length in lengths)
+
+
+def random_backtracking_pattern(rng, depth=2):
+    """With long look-arounds, atomic groups, backreferences and loops that can be empty."""
+    closed, opened = [], count(1)
+
+    def item(depth, behind):
+        roll = rng.random()
+        if roll < 0.06:
+            return rng.choice([r"\b", r"\B", r"\A", "^"] + [r"\z", "$", r"\Z"] * (not behind))
+        if roll < 0.24 and depth:
+            head = rng.choice(LOOKS[2:] if behind else LOOKS)
+            return f"({head}{options(depth - 1, '<' in head)})"
+        atom = rng.choice([*"aaabb1 .", "[ab]", r"\d", r"\w", r"\s", "[^a]", "é"])
+        if roll < 0.5 and depth:
+            head = rng.choice(["?:"] if behind else ["", "", "?:", "?>"])
+            number = None if head else next(opened)
+            atom = f"({head}{options(depth - 1, behind)})"
+            closed.extend([number] if number else [])
+        elif roll < 0.7 and closed and not behind:
+            atom = f"(?:\\{rng.choice(closed)})"
+        if rng.random() < 0.45:
+            atom += rng.choice(["?", "*", "+", "*", "+", "{2}", "{1,2}", "{2,}"])
+            atom += rng.choice(["", "", "", "?"] + ["+"] * (not behind))
+        return atom
+
+    def options(depth, behind=False):
+        lengths = rng.choices([0, 1, 2, 3], [1, 8, 10, 5], k=rng.choice([1, 1, 2]))
+        return "|".join("".join(item(depth, behind) for _ in range(n)) for n in lengths)
+
+    return options(depth)

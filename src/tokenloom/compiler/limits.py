@@ -9,9 +9,8 @@ from tokenloom import spec
 from tokenloom.compiler.dummy_prefix import as_drop_prefix
 from tokenloom.errors import UnsupportedError
 from tokenloom.regex.charset import CharSet
-from tokenloom.regex.nfa import sets_of
 from tokenloom.regex.parser import parse
-from tokenloom.regex.syntax import matches_empty
+from tokenloom.regex.syntax import matches_empty, sets_of
 
 MOST_STAGES = 256
 MOST_GROWTH = 100_000

@@ -6,10 +6,12 @@ spaces at the end of a text. So patterns that differ only there share a scanner.
 """
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cache, reduce
 from typing import NamedTuple
 
 from tokenloom._kernel import Grammar
+from tokenloom.errors import UnsupportedError
 from tokenloom.regex import unicode
 from tokenloom.regex.charset import CharSet, CodeTable, code_table
 from tokenloom.regex.dfa import Dfa, compile_dfa
@@ -108,8 +110,10 @@ def _fused(patterns: tuple[Pattern, ...]) -> Dfa | None:
         return first and second and fuse_isolated(first, second)
 
     nodes: Iterable[Node | None] = map(parse, patterns)
-    node = reduce(fuse, nodes)
-    return None if node is None else compile_dfa(node)
+    with suppress(UnsupportedError):  # Only what a DFA can run has a scanner.
+        if node := reduce(fuse, nodes):
+            return compile_dfa(node)
+    return None
 
 
 def _members(char_class: str) -> CharSet:

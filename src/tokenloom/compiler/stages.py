@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import cast
 
 from tokenloom import spec
-from tokenloom._kernel import Automaton, Behavior, Pipeline, Stage, Strings
+from tokenloom._kernel import Behavior, Pipeline, Stage, Strings
 from tokenloom.compiler import rules
 from tokenloom.compiler.dummy_prefix import DropPrefix
 from tokenloom.compiler.limits import replacements_of
@@ -13,9 +13,9 @@ from tokenloom.compiler.scanners import Scanned, find_scanner, word_scanner
 from tokenloom.compiler.steps import Prefix, SplitAtChars, Step, Words, normalizing_steps
 from tokenloom.errors import UnsupportedError
 from tokenloom.regex import unicode
+from tokenloom.regex.automata import compile_pattern, dfa_automaton
 from tokenloom.regex.charset import code_table
-from tokenloom.regex.dfa import Dfa, compile_dfa
-from tokenloom.regex.parser import parse
+from tokenloom.regex.dfa import compile_dfa
 from tokenloom.regex.syntax import Chars
 from tokenloom.spec import AddedToken, Pattern
 
@@ -63,14 +63,10 @@ def _group_of(step: Step) -> str:
 
 def _isolating(patterns: tuple[Pattern, ...]) -> Iterator[Stage]:
     """One scanner for all the patterns if there is one, or else a stage for each."""
-    try:
-        whole = find_scanner(patterns)
-    except UnsupportedError:
-        whole = None
-    if whole:
+    if whole := find_scanner(patterns):
         yield _scanning(whole, Behavior.Isolated, invert=False)
     elif len(patterns) == 1:
-        yield Stage.split(_automaton(_dfa(patterns[0])), Behavior.Isolated, False, None)
+        yield Stage.split(compile_pattern(patterns[0]), Behavior.Isolated, False, None)
     else:
         for pattern in patterns:
             yield from _isolating((pattern,))
@@ -83,7 +79,7 @@ def _stage(step: Step) -> Stage:
         case Prefix(text, when):
             return Stage.prepend(text, when)
         case SplitAtChars(members, behavior):
-            automaton = _automaton(compile_dfa(Chars(members)))
+            automaton = dfa_automaton(compile_dfa(Chars(members)))
             return Stage.split(automaton, Behavior[behavior], False, None)
         case Words(dropped, alone, opens_word, other_run):
             scanned = word_scanner(dropped, alone, opens_word, other_run)
@@ -91,11 +87,11 @@ def _stage(step: Step) -> Stage:
         case spec.FixedLength(length):
             return Stage.fixed_length(length)
         case spec.Replace(pattern, content):
-            return Stage.replace(_automaton(_dfa(pattern)), content)
+            return Stage.replace(compile_pattern(pattern), content)
         case spec.SentencePieceNormalizer():
             return _sentencepiece(step)
         case spec.Split(pattern, behavior, invert):
-            automaton = _automaton(_dfa(pattern))
+            automaton = compile_pattern(pattern)
             # A scanner's pattern matches all of any text, so dropping the rest drops nothing.
             if behavior == "Removed" and invert and (whole := find_scanner((pattern,))):
                 return _scanning(whole, Behavior.Isolated, invert=False)
@@ -120,18 +116,6 @@ def _sentencepiece(step: spec.SentencePieceNormalizer) -> Stage:
     )
 
 
-def _dfa(pattern: Pattern) -> Dfa:
-    node = parse(pattern)
-    try:
-        return compile_dfa(node)
-    except UnsupportedError as error:
-        raise UnsupportedError(f"{error}, in the pattern {pattern.text[:200]!r}") from None
-
-
-def _automaton(dfa: Dfa) -> Automaton:
-    return Automaton(dfa.classes, dfa.transitions, dfa.starts, *dfa.leading_bytes())
-
-
 def _scanning(scanned: Scanned, behavior: Behavior, invert: bool) -> Stage:
     scanner = (scanned.grammar, scanned.classes)
-    return Stage.split(_automaton(scanned.dfa), behavior, invert, scanner)
+    return Stage.split(dfa_automaton(scanned.dfa), behavior, invert, scanner)

@@ -5,15 +5,16 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom.errors import UnsupportedError
+from tokenloom.regex.alphabet import Alphabet, number_rows
 from tokenloom.regex.charset import CharSet, CodeTable, Mask
-from tokenloom.regex.nfa import Kind, Nfa, number_rows, too_large
-from tokenloom.regex.syntax import Node
+from tokenloom.regex.nfa import Kind, Nfa, too_large
+from tokenloom.regex.prefilter import ANY_BYTE, first_bytes, second_bytes
+from tokenloom.regex.syntax import Node, needs_backtracking
 
 MAX_STATES = 2048
 MAX_TRANSITIONS = 131_072
 MAX_WORK = 3_000_000
-
-_ALL_BYTES = bytes(range(256))
 
 _Table = NDArray[np.intp]
 
@@ -51,64 +52,35 @@ class Dfa:
         """Supersets of the first and of the second byte of UTF-8 text where a match starts."""
         first_moves = self.transitions[self.starts]
         if (first_moves & 1).any():
-            return _ALL_BYTES, _ALL_BYTES
+            return ANY_BYTE, ANY_BYTE
         first = self._read_by(first_moves)
         # After an ASCII character the second byte belongs to the next character.
         ascii_symbols = self.classes.values[self.classes.starts < 0x80]
         second_moves = self.transitions[(first_moves[:, ascii_symbols] >> 1).ravel()]
         if (second_moves & 1).any():
-            return bytes(sorted(_first_bytes(first))), _ALL_BYTES
-        second = _first_bytes(self._read_by(second_moves)) | _second_bytes(first)
-        return bytes(sorted(_first_bytes(first))), bytes(sorted(second))
+            return bytes(sorted(first_bytes(first))), ANY_BYTE
+        second = first_bytes(self._read_by(second_moves)) | second_bytes(first)
+        return bytes(sorted(first_bytes(first))), bytes(sorted(second))
 
     def _read_by(self, moves: NDArray[np.uint16]) -> CharSet:
         return self.classes.where(np.flatnonzero(moves.any(axis=0)).tolist())
 
 
-# For each length of UTF-8 sequence: its first and last code point, and its first byte's marker.
-_UTF8_LENGTHS = (
-    (0, 0x7F, 0),
-    (0x80, 0x7FF, 0xC0),
-    (0x800, 0xFFFF, 0xE0),
-    (0x10000, 0x10FFFF, 0xF0),
-)
-
-
-def _prefixes(members: CharSet, first: int, last: int, shift: int) -> set[int]:
-    """The values of `code >> shift` among the members from `first` to `last`."""
-    ranges = (members & CharSet.between(first, last)).bounds.reshape(-1, 2).tolist()
-    return {x for low, end in ranges for x in range(low >> shift, ((end - 1) >> shift) + 1)}
-
-
-def _first_bytes(members: CharSet) -> set[int]:
-    return {
-        marker | prefix
-        for trailing, (first, last, marker) in enumerate(_UTF8_LENGTHS)
-        for prefix in _prefixes(members, first, last, 6 * trailing)
-    }
-
-
-def _second_bytes(members: CharSet) -> set[int]:
-    return {
-        0x80 | prefix & 0x3F
-        for trailing, (first, last, _) in enumerate(_UTF8_LENGTHS[1:])
-        for prefix in _prefixes(members, first, last, 6 * trailing)
-    }
-
-
 @lru_cache(maxsize=256)
 def compile_dfa(node: Node) -> Dfa:
-    """Raises UnsupportedError if the pattern needs too many classes or states."""
-    nfa = Nfa(node)
-    moves, starts = _determinize(nfa)
+    """Raises UnsupportedError if the pattern needs backtracking, or too many classes or states."""
+    if needs_backtracking(node):
+        raise UnsupportedError("a DFA cannot run a pattern that needs backtracking")
+    alphabet = Alphabet(node)
+    moves, starts = _determinize(_Threads(Nfa(node), alphabet))
     # A match that a later one always replaces is never seen, and must not tell DFAs apart.
     moves[sure_states(moves)[moves >> 1]] &= ~1
     moves, starts = _merge_states(moves, starts)
     # The edge keeps a symbol of its own, even where a class behaves like it.
     symbols, kept = number_rows(np.vstack([moves, starts]).T[:-1])
-    kept.append(nfa.alphabet.edge)
+    kept.append(alphabet.edge)
     moves, starts = _sort_states(moves[:, kept], starts[kept])
-    classes = CodeTable(nfa.alphabet.starts, symbols[nfa.alphabet.classes].astype(np.uint8))
+    classes = CodeTable(alphabet.starts, symbols[alphabet.classes].astype(np.uint8))
     return Dfa(classes.merged(), moves.astype(np.uint16, order="C"), starts.astype(np.uint16))
 
 
@@ -123,7 +95,55 @@ def sure_states(transitions: _Table | NDArray[np.uint16]) -> Mask:
         sure = fewer
 
 
-def _determinize(nfa: Nfa) -> tuple[_Table, _Table]:
+class _Threads:
+    """Runs all the paths through an NFA at once, on the symbols of an alphabet."""
+
+    def __init__(self, nfa: Nfa, alphabet: Alphabet) -> None:
+        self.start = nfa.start
+        self._symbols = range(alphabet.edge + 1)
+        self._steps = [
+            (kind, alphabet.masks[members] | edge << alphabet.edge, next, other)
+            for kind, next, other, members, edge in nfa.steps
+        ]
+
+    def contexts(self, wanted: Kind) -> list[int]:
+        """For each symbol, the first symbol that all look-arounds of a kind treat like it."""
+        masks = {mask for kind, mask, _, _ in self._steps if kind is wanted}
+        firsts: dict[tuple[int, ...], int] = {}
+        return [
+            firsts.setdefault(tuple(mask >> symbol & 1 for mask in masks), symbol)
+            for symbol in self._symbols
+        ]
+
+    def follow(
+        self, threads: tuple[int, ...], behind: int, ahead: int
+    ) -> tuple[list[tuple[int, int]], bool, int]:
+        """Runs `threads` up to their next reads, between the symbols `behind` and `ahead`.
+
+        Gives the mask and target of each read that ranks above every match, whether there is a
+        match, and the number of steps visited.
+        """
+        reads: list[tuple[int, int]] = []
+        seen: set[int] = set()
+        pending = list(reversed(threads))
+        while pending:
+            index = pending.pop()
+            if index in seen:
+                continue
+            seen.add(index)
+            kind, mask, next, other = self._steps[index]
+            if kind is Kind.READ:
+                reads.append((mask, next))
+            elif kind is Kind.FORK:
+                pending += (other, next)
+            elif kind is Kind.MATCH:
+                return reads, True, len(seen)
+            elif mask >> (ahead if kind is Kind.AHEAD else behind) & 1:
+                pending.append(next)
+        return reads, False, len(seen)
+
+
+def _determinize(nfa: _Threads) -> tuple[_Table, _Table]:
     """A state is the NFA's live threads, the best first, and what look-behinds would see."""
     behind, ahead = nfa.contexts(Kind.BEHIND), nfa.contexts(Kind.AHEAD)
     states: list[tuple[tuple[int, ...], int]] = [((), 0)]

@@ -19,6 +19,7 @@ from tokenloom.regex.syntax import (
     concat,
     either,
     matches_empty,
+    needs_backtracking,
 )
 
 
@@ -27,7 +28,7 @@ def fuse_isolated(first: Node, second: Node) -> Node | None:
 
     Only the pieces are the same, not which of them are matches and which are gaps.
     """
-    if matches_empty(second):
+    if matches_empty(second) or needs_backtracking(second):
         return None
     options = []
     rest = EVERYTHING
@@ -76,6 +77,7 @@ def _confine(node: Node, members: CharSet) -> Node:
             if body == NOTHING:
                 return NOTHING if low else Concat(())
             return Repeat(body, low, high, greedy)
+    assert isinstance(node, Ahead | Behind)
     return type(node)(node.set | ~members if node.edge else node.set & members, node.edge)
 
 

@@ -72,8 +72,6 @@ class Lexer:
         if letter in "dDhHsSwW":
             members = self._shorthand(letter.lower(), in_class)
             return ~members if letter.isupper() else members
-        if letter in "123456789k" and not in_class:
-            self.refuse(f"the backreference \\{letter}", start)
         if (letter.isascii() and letter.isalnum()) or (self.rust and letter in "<>"):
             self.refuse(f"the escape \\{letter}", start)
         return letter

@@ -1,8 +1,8 @@
-"""The tree that a split pattern is parsed into. It is free of dialects, flags and groups."""
+"""The tree that a split pattern is parsed into. It is free of dialects and flags."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from msgspec import Struct
 
@@ -50,7 +50,36 @@ class Behind(Struct, frozen=True):
     edge: bool = False
 
 
-Node = Chars | Concat | Either | Repeat | Ahead | Behind
+class Look(Struct, frozen=True):
+    """A look-around that needs more than one character: a place where `node` starts or ends."""
+
+    node: Node
+    behind: bool
+    negated: bool
+
+
+class Atomic(Struct, frozen=True):
+    """The first match of `node`. No other is tried if the rest of the pattern fails."""
+
+    node: Node
+
+
+class Capture(Struct, frozen=True):
+    """A group that a backreference refers to. Other groups leave no trace in the tree."""
+
+    node: Node
+    number: int
+
+
+class Backreference(Struct, frozen=True):
+    """The text that a group matched last. `set` holds every character that this can have."""
+
+    number: int
+    set: CharSet
+    can_be_empty: bool
+
+
+Node = Chars | Concat | Either | Repeat | Ahead | Behind | Look | Atomic | Capture | Backreference
 
 NOTHING = Either(())
 
@@ -86,4 +115,41 @@ def matches_empty(node: Node) -> bool:
             return any(map(matches_empty, options))
         case Repeat(body, low):
             return low == 0 or matches_empty(body)
+        case Atomic(body) | Capture(body):
+            return matches_empty(body)
+        case Backreference():
+            return node.can_be_empty
     return True
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """`node`, and all the nodes within it."""
+    yield node
+    match node:
+        case Concat(children) | Either(children):
+            for child in children:
+                yield from walk(child)
+        case Repeat(body) | Look(body) | Atomic(body) | Capture(body):
+            yield from walk(body)
+
+
+def sets_of(node: Node) -> Iterator[CharSet]:
+    leaves = Chars | Ahead | Behind | Backreference
+    return (inner.set for inner in walk(node) if isinstance(inner, leaves))
+
+
+def needs_backtracking(node: Node) -> bool:
+    """Whether the pattern has a part that no DFA here can run."""
+    return any(isinstance(inner, Look | Atomic | Capture) for inner in walk(node))
+
+
+def has_no_width(node: Node) -> bool:
+    """Whether every match is empty."""
+    match node:
+        case Concat(children) | Either(children):
+            return all(map(has_no_width, children))
+        case Repeat(body, _, high):
+            return high == 0 or has_no_width(body)
+        case Atomic(body) | Capture(body):
+            return has_no_width(body)
+    return isinstance(node, Ahead | Behind | Look)
