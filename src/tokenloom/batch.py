@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom import _kernel
-from tokenloom.errors import FormatError, InputError, UnsupportedError
+from tokenloom.errors import FormatError, InputError, check_version
 
 _PICKLE_VERSION = 1
 
@@ -80,11 +80,8 @@ class Batch:
         return _PICKLE_VERSION, self._ids, self._starts, self._offsets, self._word_ids
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
+        check_version(state, _PICKLE_VERSION, "a pickled Batch")
         match state:
-            case (int(version), *_) if version > _PICKLE_VERSION:
-                raise UnsupportedError(
-                    f"a pickled Batch of version {version} needs a newer tokenloom"
-                )
             case (1, ids, starts, offsets, words) if _are_sound(ids, starts, offsets, words):
                 Batch.__init__(self, ids, starts, offsets, words)
             case _:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from tokenloom._kernel import Breaks
 from tokenloom._util.arguments import check_choice, check_text, checked_count
-from tokenloom.encoding.encoder import Encoder, batch_of
+from tokenloom.encoding.core import Core, batch_of
 from tokenloom.errors import InputError
 
 _WORD_START = re.compile(r"(?<=\S) |(?<=\n)")
@@ -33,8 +33,8 @@ class Chunk(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-def chunk(encoder: Encoder, text: str, max_tokens: int, *, overlap: int) -> list[Chunk]:
-    limit = _Limit(encoder, text, max_tokens)
+def chunk(core: Core, text: str, max_tokens: int, *, overlap: int) -> list[Chunk]:
+    limit = _Limit(core, text, max_tokens)
     overlap = checked_count(overlap, "overlap", lowest=0)
     if overlap and overlap >= limit.room:
         raise InputError(
@@ -45,11 +45,11 @@ def chunk(encoder: Encoder, text: str, max_tokens: int, *, overlap: int) -> list
         count = limit.count(text)
         if count <= limit.max_tokens:
             return [Chunk(text, 0, len(text), count)] if text else []
-    return list(_Cutter(encoder, text, limit).chunks(overlap))
+    return list(_Cutter(core, text, limit).chunks(overlap))
 
 
-def truncate(encoder: Encoder, text: str, max_tokens: int, *, side: str) -> str:
-    limit = _Limit(encoder, text, max_tokens)
+def truncate(core: Core, text: str, max_tokens: int, *, side: str) -> str:
+    limit = _Limit(core, text, max_tokens)
     check_choice(side, "side", ("left", "right"))
     # Only the end that is kept gets encoded, with a margin for the tokens that its edge changes.
     size = _CHARACTERS_PER_TOKEN * (limit.room + 64)
@@ -62,7 +62,7 @@ def truncate(encoder: Encoder, text: str, max_tokens: int, *, side: str) -> str:
     if count <= limit.max_tokens:
         return text
     parts = _prefixes if side == "right" else _suffixes
-    candidates = parts(kept, _offsets(encoder, kept), limit.room)
+    candidates = parts(kept, _offsets(core, kept), limit.room)
     return next((part for part in candidates if limit.count(part) <= limit.max_tokens), "")
 
 
@@ -80,16 +80,16 @@ def _suffixes(text: str, offsets: NDArray[np.int32], most: int) -> Iterator[str]
         yield suffix.removeprefix(" ")  # Some tokenizers add a space of their own.
 
 
-def _offsets(encoder: Encoder, text: str) -> NDArray[np.int32]:
-    call = encoder.call(add_special=False, parse_special=False)
+def _offsets(core: Core, text: str) -> NDArray[np.int32]:
+    call = core.call(add_special=False, parse_special=False)
     return batch_of(call, [text], offsets=True).offsets
 
 
 class _Limit:
-    def __init__(self, encoder: Encoder, text: str, max_tokens: int) -> None:
+    def __init__(self, core: Core, text: str, max_tokens: int) -> None:
         check_text(text)
         self.max_tokens = checked_count(max_tokens, "max_tokens", lowest=0)
-        self.count = encoder.call(add_special=True, parse_special=False).count
+        self.count = core.call(add_special=True, parse_special=False).count
         self.added = self.count("")
         self.room = self.max_tokens - self.added
         if self.room < 0:
@@ -100,10 +100,10 @@ class _Limit:
 
 
 class _Cutter:
-    def __init__(self, encoder: Encoder, text: str, limit: _Limit) -> None:
+    def __init__(self, core: Core, text: str, limit: _Limit) -> None:
         self._text = text
         self._limit = limit
-        self._breaks = Breaks(text, _offsets(encoder, text))
+        self._breaks = Breaks(text, _offsets(core, text))
 
     def chunks(self, overlap: int) -> Iterator[Chunk]:
         start = done = 0

@@ -58,6 +58,13 @@ class MissingExtraError(TokenloomError, ImportError):
     """An optional dependency is not installed."""
 
 
+def check_version(stored: object, newest: int, what: str) -> None:
+    """Refuses what a later release stored, given its version or a pickle's state that holds it."""
+    match stored:
+        case int(version) | (int(version), *_) | {"version": int(version)} if version > newest:
+            raise UnsupportedError(f"{what} of version {version} needs a newer tokenloom")
+
+
 @contextmanager
 def needing(extra: str, purpose: str = "this stand-in") -> Iterator[None]:
     """Around the imports that an extra provides, so that a failure says what to install."""

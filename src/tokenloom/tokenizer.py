@@ -14,10 +14,9 @@ from tokenloom._kernel import Detail, with_shortcuts
 from tokenloom._util.arguments import check_text, checked_flag, checked_integer
 from tokenloom._util.lazy import cached_property
 from tokenloom.batch import Batch
-from tokenloom.compiler.plan import template_ids
 from tokenloom.encoding.columns import Texts, documents_of
-from tokenloom.encoding.encoder import Encoder, ParseSpecial, batch_of, thread_count
-from tokenloom.errors import InputError, InputTypeError
+from tokenloom.encoding.core import Core, ParseSpecial, batch_of, thread_count
+from tokenloom.errors import InputTypeError
 from tokenloom.spec import Spec
 from tokenloom.spec.vocabulary import named_tokens
 from tokenloom.training import MAX_WORDS
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
     from tokenloom.decoding import Detokenizer
     from tokenloom.decoding.stream import Stream
     from tokenloom.documents.sources import Inputs
-    from tokenloom.model_inputs import Arranger
+    from tokenloom.model_inputs import Collator
     from tokenloom.tokens import Tokens
 
 Side = Literal["left", "right"]
@@ -50,16 +49,19 @@ class Tokenizer:
     def __init__(self, spec: Spec) -> None:
         if not isinstance(spec, Spec):
             raise InputTypeError("get a Tokenizer from tokenloom.load() or Tokenizer.from_json()")
-        self._spec = spec
-        self._encoder = Encoder(spec, _find_turn_markers)
-        self._encode_usual = self._encoder.call(add_special=True, parse_special=True).encode
-        self._encode_bare = self._encoder.call(add_special=False, parse_special=True).encode
+        self._core = Core(spec, _find_turn_markers)
+        # The native fast path of `encode` looks these two up by name.
+        self._encode_usual = self._core.call(add_special=True, parse_special=True).encode
+        self._encode_bare = self._core.call(add_special=False, parse_special=True).encode
 
     def __repr__(self) -> str:
         return f"<Tokenizer: {type(self._spec.model).__name__}, {self.vocab_size:,} ids>"
 
     # Encoding.
 
+    # `encode(text)` and `encode(text, add_special=False)` never run this body. The decorator
+    # (kernel/python/shortcut.cpp) sends them straight to `_encode_usual` and `_encode_bare`,
+    # because a Python frame would be up to a fifth of the time for one line of text.
     @with_shortcuts
     def encode(
         self,
@@ -81,7 +83,7 @@ class Tokenizer:
             dropout: For BPE, the probability of passing over a merge.
             seed: Makes dropout repeatable.
         """
-        return self._encoder.call(add_special, parse_special, dropout, seed).encode(text)
+        return self._core.call(add_special, parse_special, dropout, seed).encode(text)
 
     def encode_batch(
         self,
@@ -98,14 +100,14 @@ class Tokenizer:
 
         With `offsets`, the batch also has each token's place in its text, and its word's number.
         """
-        call = self._encoder.call(add_special, parse_special, dropout, seed)
+        call = self._core.call(add_special, parse_special, dropout, seed)
         return batch_of(call, texts, offsets=checked_flag(offsets, "offsets"), threads=threads)
 
     def count(
         self, text: str | bytes, *, add_special: bool = True, parse_special: ParseSpecial = True
     ) -> int:
         """How many ids `encode` would give."""
-        return self._encoder.call(add_special, parse_special).count(text)
+        return self._core.call(add_special, parse_special).count(text)
 
     def count_batch(
         self,
@@ -116,7 +118,7 @@ class Tokenizer:
         threads: int | None = None,
     ) -> NDArray[np.int64]:
         """How many ids each text has. The ids are not kept."""
-        call = self._encoder.call(add_special, parse_special)
+        call = self._core.call(add_special, parse_special)
         starts = call.encode_batch(documents_of(texts), Detail.COUNT, thread_count(threads))[1]
         return np.diff(starts)
 
@@ -126,7 +128,7 @@ class Tokenizer:
         """Each token's id, piece and place in the text. A notebook shows them in colour."""
         from tokenloom.tokens import tokenize
 
-        return tokenize(self._encoder, self.token_bytes, text, add_special, parse_special)
+        return tokenize(self._core, self.token_bytes, text, add_special, parse_special)
 
     def model_inputs(
         self,
@@ -157,48 +159,40 @@ class Tokenizer:
         `return_overflowing_tokens`, what is cut off goes into further rows that overlap by
         `stride` tokens. The sides and `pad_id` are the tokenizer's own unless given.
         """
-        from tokenloom.model_inputs import Options
+        from tokenloom.model_inputs import resolve_options
 
-        settings = self._spec.settings
-        if truncation is None:
-            truncation = max_length is not None
-        overflow = checked_flag(return_overflowing_tokens, "return_overflowing_tokens")
-        if checked_integer(stride, "stride") and not overflow:
-            raise InputError("stride needs return_overflowing_tokens=True")
-        options = Options(
-            fields=self._arranger.usual_fields
-            + ("special_tokens_mask",)
-            * checked_flag(return_special_tokens_mask, "return_special_tokens_mask")
-            + ("offset_mapping",) * checked_flag(return_offsets_mapping, "return_offsets_mapping")
-            + ("word_ids",) * checked_flag(return_word_ids, "return_word_ids"),
-            tensors=tensors,
-            add_special=checked_flag(add_special, "add_special"),
-            max_length=settings.model_max_length if max_length is None else max_length,
-            truncation=_strategy(truncation, "longest_first"),
-            truncation_side=settings.truncation_side
-            if truncation_side is None
-            else truncation_side,
-            overflow=overflow,
+        options = resolve_options(
+            self._spec.settings,
+            self._collator.usual_fields,
+            max_length=max_length,
             stride=stride,
-            padding=_strategy(padding, "longest"),
-            padding_side=settings.padding_side if padding_side is None else padding_side,
+            padding=padding,
+            tensors=tensors,
+            truncation=truncation,
+            truncation_side=truncation_side,
+            padding_side=padding_side,
             pad_to_multiple_of=pad_to_multiple_of,
-            pad_id=settings.pad_id if pad_id is None else pad_id,
-            is_split_into_words=checked_flag(is_split_into_words, "is_split_into_words"),
+            pad_id=pad_id,
+            is_split_into_words=is_split_into_words,
+            return_overflowing_tokens=return_overflowing_tokens,
+            return_offsets_mapping=return_offsets_mapping,
+            return_special_tokens_mask=return_special_tokens_mask,
+            return_word_ids=return_word_ids,
+            add_special=add_special,
         )
-        return self._arranger.arrange(texts, pairs, options, parse_special, threads)
+        return self._collator.collate(texts, pairs, options, parse_special, threads)
 
     def chunk(self, text: str, max_tokens: int, *, overlap: int = 0) -> list[Chunk]:
         """Cuts a text into parts of at most `max_tokens`, which share up to `overlap` tokens."""
         from tokenloom.chunking import chunk
 
-        return chunk(self._encoder, text, max_tokens, overlap=overlap)
+        return chunk(self._core, text, max_tokens, overlap=overlap)
 
     def truncate(self, text: str, max_tokens: int, *, side: Side = "right") -> str:
         """The text, with enough cut off its `side` to fit in `max_tokens`."""
         from tokenloom.chunking import truncate
 
-        return truncate(self._encoder, text, max_tokens, side=side)
+        return truncate(self._core, text, max_tokens, side=side)
 
     def chat(
         self,
@@ -284,26 +278,26 @@ class Tokenizer:
     @property
     def vocab(self) -> Mapping[str, int]:
         """From piece to id, added tokens included."""
-        return self._encoder.vocabulary
+        return self._core.vocabulary
 
     @property
     def vocab_size(self) -> int:
         """The highest id plus one."""
-        return self._encoder.vocabulary.size
+        return self._core.vocabulary.size
 
     def token_to_id(self, piece: str) -> int | None:
-        """The id of a piece as `vocab` spells it, such as "Ġworld", or `None`."""
+        """The id of a piece as `vocab` writes it, such as "Ġworld", or `None`."""
         check_text(piece, "piece")
-        return self._encoder.vocabulary.get(piece)
+        return self._core.vocabulary.get(piece)
 
     def id_to_token(self, id: int) -> str | None:
-        """The piece as `vocab` spells it, or `None`. For the text, use `decode`."""
-        return self._encoder.vocabulary.text_of(checked_integer(id, "id"))
+        """The piece as `vocab` writes it, or `None`. For the text, use `decode`."""
+        return self._core.vocabulary.text_of(checked_integer(id, "id"))
 
     @property
     def special_tokens(self) -> Mapping[str, int]:
         """From the text of each special token to its id."""
-        return MappingProxyType(self._encoder.special_tokens)
+        return MappingProxyType(self._core.special_tokens)
 
     @property
     def named_tokens(self) -> Mapping[str, str]:
@@ -342,7 +336,7 @@ class Tokenizer:
 
     @property
     def unk_id(self) -> int | None:
-        """The id for text that the vocabulary cannot spell, if there is one."""
+        """The id for text that is out of the vocabulary, if there is one."""
         return self._spec.settings.unk_id
 
     def is_eos(self, id: int) -> bool:
@@ -352,12 +346,12 @@ class Tokenizer:
     @property
     def add_bos(self) -> bool:
         """Whether `encode` puts `bos_id` before a text."""
-        return self.bos_id in template_ids(self._spec.template)[0]
+        return self.bos_id in self._spec.template.ids_around_text()[0]
 
     @property
     def add_eos(self) -> bool:
         """Whether `encode` puts one of `eos_ids` after a text."""
-        return any(map(self.is_eos, template_ids(self._spec.template)[1]))
+        return any(map(self.is_eos, self._spec.template.ids_around_text()[1]))
 
     # New tokenizers from this one.
 
@@ -399,12 +393,12 @@ class Tokenizer:
         return Tokenizer(spec)
 
     def decompose(self, old: Tokenizer) -> dict[int, list[int]]:
-        """For each id that `old` lacks, the ids of `old` that spell its token."""
+        """For each id that `old` lacks, the ids of `old` that make up its token."""
         from tokenloom.training.extension import decompose
 
         if not isinstance(old, Tokenizer):
             raise InputTypeError(f"old must be a Tokenizer, not {type(old).__name__}")
-        return decompose(self._encoder, old._encoder)
+        return decompose(self._core, old._core)
 
     # Storing.
 
@@ -460,11 +454,9 @@ class Tokenizer:
 
     # Private.
 
-    def _fingerprint(self) -> str:
-        """The same for tokenizers that are the same, wherever they came from."""
-        import hashlib
-
-        return hashlib.sha256(self.__getstate__()).hexdigest()
+    @property
+    def _spec(self) -> Spec:
+        return self._core.spec
 
     @cached_property
     def _detokenizer(self) -> Detokenizer:
@@ -473,26 +465,31 @@ class Tokenizer:
         return Detokenizer(self._spec)
 
     @cached_property
-    def _arranger(self) -> Arranger:
-        from tokenloom.model_inputs import Arranger
+    def _collator(self) -> Collator:
+        from tokenloom.model_inputs import Collator
 
-        return Arranger(self._encoder)
+        return Collator(self._core)
 
     @cached_property
     def _chat_renderer(self) -> Renderer:
         from tokenloom.chat.renderer import Renderer
 
-        return Renderer(self._encoder)
+        return Renderer(self._core)
+
+
+def core_of(tokenizer: Tokenizer) -> Core:
+    """How the rest of the package gets at a tokenizer's `Spec` and engines. It is not public."""
+    return tokenizer._core
+
+
+def collator_of(tokenizer: Tokenizer) -> Collator:
+    return tokenizer._collator
 
 
 def _find_turn_markers(spec: Spec) -> Collection[str]:
     from tokenloom.chat.suppression import turn_markers_to_suppress
 
     return turn_markers_to_suppress(spec)
-
-
-def _strategy(given: bool | str, usual: str) -> str | None:
-    return usual if given is True else None if given is False else given
 
 
 def _checked_skips(skip_special: bool, skip_invalid: bool) -> tuple[bool, bool]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokenloom._util import display
 from tokenloom.batch import Batch
-from tokenloom.encoding.encoder import Encoder, ParseSpecial, batch_of
+from tokenloom.encoding.core import Core, ParseSpecial, batch_of
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import WordLevel, WordPiece
 from tokenloom.spec.vocabulary import Vocabulary
@@ -34,10 +34,10 @@ class Tokens(list[Token]):
     """What `Tokenizer.tokenize` returns: a list that notebooks and Rich show in colour."""
 
     def __init__(
-        self, tokens: Iterable[Token], encoder: Encoder, token_bytes: Callable[[int], bytes]
+        self, tokens: Iterable[Token], core: Core, token_bytes: Callable[[int], bytes]
     ) -> None:
         super().__init__(tokens)
-        self._encoder = encoder
+        self._core = core
         self._token_bytes = token_bytes
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -58,7 +58,7 @@ class Tokens(list[Token]):
 
     def _spans(self, most: int | None = None) -> list[display.Span]:
         """A span for each token. Special tokens are faint."""
-        special = set(self._encoder.special_tokens.values())
+        special = set(self._core.special_tokens.values())
         return [
             display.Span(self._text_of(token), f"{token.id} {token.piece}", token.id in special)
             for token in self[:most]
@@ -68,13 +68,13 @@ class Tokens(list[Token]):
         if not token.piece:
             return f"<{token.id}>"
         # These models drop spaces, so the decoded token would show one that it does not hold.
-        if isinstance(self._encoder.spec.model, WordPiece | WordLevel):
+        if isinstance(self._core.spec.model, WordPiece | WordLevel):
             return token.piece
         return self._token_bytes(token.id).decode(errors="surrogateescape") or token.piece
 
 
 def tokenize(
-    encoder: Encoder,
+    core: Core,
     token_bytes: Callable[[int], bytes],
     text: str | bytes,
     add_special: bool,
@@ -83,11 +83,11 @@ def tokenize(
     if not isinstance(text, str | bytes):
         raise InputTypeError(f"text must be str or bytes, not {type(text).__name__}")
     try:
-        batch = batch_of(encoder.call(add_special, parse_special), [text], offsets=True)
+        batch = batch_of(core.call(add_special, parse_special), [text], offsets=True)
     except InputError as error:
         raise InputError(str(error).removeprefix("texts[0]: ")) from None
-    tokens = _tokens_of(batch, encoder.vocabulary)
-    return Tokens(tokens, encoder, token_bytes)
+    tokens = _tokens_of(batch, core.vocabulary)
+    return Tokens(tokens, core, token_bytes)
 
 
 def _tokens_of(batch: Batch, vocabulary: Vocabulary) -> Iterator[Token]:

@@ -49,7 +49,7 @@ def test_the_suppressed_ids_are_those_that_no_text_gives(model, markers):
     added = tok._spec.added_tokens
     rows = tok.encode_batch([t.content for t in added], add_special=False, parse_special=False)
     absent = [t.id for t, row in zip(added, rows, strict=True) if t.id not in row]
-    assert tok._encoder.plain_turn_markers.keys() == markers
+    assert tok._core.plain_turn_markers.keys() == markers
     assert set(absent) == {*tok.special_tokens.values(), *map(tok.token_to_id, markers)}
 
 

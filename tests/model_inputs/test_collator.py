@@ -111,7 +111,7 @@ def test_random_options_give_what_tokenizers_gives(name):
     for _ in range(300):
         case = random_case(random, name)
         try:
-            inputs = tok._arranger.arrange(*case)
+            inputs = tok._collator.collate(*case)
         except InputError:
             refusals.append(case)
             continue
@@ -137,7 +137,7 @@ def test_long_texts_are_cut_early_without_changing_a_token(name):
         ]:
             options = Options(fields, max_length=length, truncation=strategy)
             wanted = expected(reference, first, second, options)
-            assert tok._arranger.arrange(first, second, options) == wanted
+            assert tok._collator.collate(first, second, options) == wanted
 
 
 def test_the_end_of_a_long_text_is_not_read():

@@ -50,7 +50,7 @@ def test_damage_is_noticed():
 
 
 def test_a_newer_version_is_refused():
-    with pytest.raises(UnsupportedError, match="version 9, needs a newer tokenloom"):
+    with pytest.raises(UnsupportedError, match="version 9 needs a newer tokenloom"):
         serialization.loads(VERSION_1[:9] + b"\x09" + VERSION_1[10:])
 
 

@@ -17,6 +17,7 @@ from tokenloom.compiler.dummy_prefix import DropPrefix, as_drop_prefix
 from tokenloom.encoding.incremental import cut_blocks, encode_part
 from tokenloom.errors import UnsupportedError
 from tokenloom.spec import Pattern, Replace
+from tokenloom.tokenizer import core_of
 
 TOKENS = ["Quillet", "<|a.b|>", "New York", "(?\\z)", "\n", "²"]
 WORDS = ["We", "saw", "there", ",", "'s", "(", "2", "boat."]
@@ -113,9 +114,9 @@ def test_offsets_and_cuts_are_right(name):
     for text, theirs in zip(texts, reference(tok).encode_batch(texts), strict=True):
         assert [(token.start, token.end) for token in tok.tokenize(text)] == theirs.offsets, text
     data = "".join([*texts * 20, *sample("english", 10)]).encode()
-    parts = list(cut_blocks(tok, (data[at : at + 997] for at in range(0, len(data), 997))))
+    parts = list(cut_blocks(core_of(tok), (data[at : at + 997] for at in range(0, len(data), 997))))
     assert len(parts) > 10
-    assert [id for part in parts for id in encode_part(tok, part)] == tok.encode(data)
+    assert [id for part in parts for id in encode_part(core_of(tok), part)] == tok.encode(data)
 
 
 @pytest.mark.parametrize("name", ["prepend", "no-prefix", "t5", "unigram.model"])

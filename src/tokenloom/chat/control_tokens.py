@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from tokenloom._kernel import Call
 from tokenloom.chat.token_text import SYMBOL, any_of, completable, name_in
-from tokenloom.encoding.encoder import Encoder
+from tokenloom.encoding.core import Core
 
 
 class Encoded(NamedTuple):
@@ -23,14 +23,12 @@ class ControlTokens:
     An added token without a symbol, such as a word or a run of newlines, is never one of the last.
     """
 
-    def __init__(
-        self, encoder: Encoder, literals: Collection[str], reserved: Collection[str]
-    ) -> None:
+    def __init__(self, core: Core, literals: Collection[str], reserved: Collection[str]) -> None:
         """`reserved` tokens come only from the template: turn markers, BOS and EOS."""
         joined = "\0".join(literals)
         controls = [
             token
-            for token in encoder.spec.added_tokens
+            for token in core.spec.added_tokens
             if token.special
             or token.content in reserved
             or (token.content in joined and SYMBOL.search(token.content))
@@ -49,7 +47,7 @@ class ControlTokens:
         self._names = "\0".join(names)
         self._longest_name = max(map(len, names), default=0)
         plain = [token.id for token in controls if not token.special]
-        engine = encoder.plan.engine(hide_specials=True, markup=plain)
+        engine = core.engine(suppress_specials=True, also_suppress=plain)
         self._call = Call(engine, add_special=False, markup=plain)
 
     def could_complete(self, text: str) -> bool:

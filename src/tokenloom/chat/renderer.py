@@ -21,7 +21,7 @@ from tokenloom.chat.probing import Prober
 from tokenloom.chat.result import Chat
 from tokenloom.chat.suppression import eos_tokens, turn_markers_of
 from tokenloom.chat.template import compile_template
-from tokenloom.encoding.encoder import Encoder
+from tokenloom.encoding.core import Core
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import Spec
 from tokenloom.spec.vocabulary import named_tokens
@@ -34,10 +34,10 @@ _SHAPES_KEPT = 4096
 class Renderer:
     """Renders conversations for one tokenizer."""
 
-    def __init__(self, encoder: Encoder) -> None:
-        self._encoder = encoder
+    def __init__(self, core: Core) -> None:
+        self._core = core
         self._formats: dict[Hashable, ChatFormat] = {}
-        self._added = {token.content for token in encoder.spec.added_tokens}
+        self._added = {token.content for token in core.spec.added_tokens}
 
     def render(
         self,
@@ -50,7 +50,7 @@ class Renderer:
         trusted: Collection[str],
         verbatim: bool,
     ) -> Chat:
-        source = _source(self._encoder.spec, template, has_tools=tools is not None)
+        source = _source(self._core.spec, template, has_tools=tools is not None)
         trusted = _checked_trusted(trusted)
         variables = _checked_variables(variables, "variables" in trusted)
         tokens = {
@@ -71,7 +71,7 @@ class Renderer:
         key = (source, *tokens.items())
         format = self._formats.get(key)
         if format is None:
-            format = ChatFormat(self._encoder, source, tokens)
+            format = ChatFormat(self._core, source, tokens)
             if len(self._formats) >= _TEMPLATES_KEPT:
                 self._formats.clear()
             self._formats[key] = format
@@ -81,9 +81,9 @@ class Renderer:
 class ChatFormat:
     """One template with one tokenizer, and all that has been learnt about the pair."""
 
-    def __init__(self, encoder: Encoder, source: str, tokens: dict[str, str]) -> None:
+    def __init__(self, core: Core, source: str, tokens: dict[str, str]) -> None:
         """`tokens` are named tokens from the caller, which outrank the tokenizer's."""
-        spec = encoder.spec
+        spec = core.spec
         self._template = template = compile_template(source)
         self._named = named = named_tokens(spec) | tokens
         self._layout = Layout(Prober(template, named), spec.added_tokens)
@@ -93,7 +93,7 @@ class ChatFormat:
         # With another template, the model still takes its own turn markers for what they are.
         for _, own in spec.settings.chat_templates:
             reserved |= turn_markers_of(spec, own) if own != source else set()
-        self._controls = ControlTokens(encoder, {*template.literals, *named.values()}, reserved)
+        self._controls = ControlTokens(core, {*template.literals, *named.values()}, reserved)
         self._escaper = Escaper(template, self._controls)
         unnamed = template.reads - named.keys() if spec.settings.named_tokens is None else ()
         self._unknown_tokens = {

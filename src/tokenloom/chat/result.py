@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tokenloom._util import display
-from tokenloom.errors import FormatError, InputError, UnsupportedError
+from tokenloom.errors import FormatError, InputError, check_version
 
 if TYPE_CHECKING:
     from rich.text import Text
@@ -66,11 +66,8 @@ class Chat:
         return _PICKLE_VERSION, self._text, self._ids, offsets, self._mask_or_reason()
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
+        check_version(state, _PICKLE_VERSION, "a pickled Chat")
         match state:
-            case (int(version), *_) if version > _PICKLE_VERSION:
-                raise UnsupportedError(
-                    f"a pickled Chat of version {version} needs a newer tokenloom"
-                )
             case (1, str(text), list(ids), bytes(offsets), list() | str() as mask) if len(
                 offsets
             ) == 8 * len(ids):

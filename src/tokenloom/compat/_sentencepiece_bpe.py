@@ -14,7 +14,7 @@ from tokenloom.errors import FormatError, InputError, InputTypeError, needing
 from tokenloom.formats import vocab_files
 from tokenloom.spec import BPE, BertNormalizer, Metaspace, Spec
 from tokenloom.spec.editing import with_roles
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.tokenizer import Tokenizer, core_of
 from tokenloom.training.api import train
 
 with needing("torch"):
@@ -73,16 +73,17 @@ class SentencePieceBPETokenizer:
         new = cls(dropout=dropout, max_length=max_length)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "the text is enough for only")
-            spec = train(
+            trained = train(
                 dataset, vocab_size=vocab_size, like=new.tokenizer, min_frequency=min_frequency
-            )._spec
+            )
+        spec = core_of(trained).spec
         new.tokenizer = Tokenizer(replace(spec, model=replace(spec.model, dropout=None)))
         return new
 
     @classmethod
     def deserialize(cls, s: str) -> "SentencePieceBPETokenizer":
         """From the text of a `tokenizer.json`."""
-        spec = Tokenizer.from_json(s)._spec
+        spec = core_of(Tokenizer.from_json(s)).spec
         with located("the JSON text"):
             truncation = decode_json(s.encode(), _Saved).truncation
             if not isinstance(spec.model, BPE):
@@ -123,7 +124,7 @@ class SentencePieceBPETokenizer:
 
     def encode_batch(self, batch: Iterable[str], *, seed: int | None = None) -> dict[str, Any]:
         """What `encode` gives, with a row for each text. Padding has the span `(0, 0)`."""
-        dropout = getattr(self.tokenizer._spec.model, "dropout", None) or 0.0
+        dropout = getattr(core_of(self.tokenizer).spec.model, "dropout", None) or 0.0
         encoded = self.tokenizer.encode_batch(batch, offsets=True, dropout=dropout, seed=seed)
         lengths = np.diff(encoded.starts).clip(0, self._max_length)
         columns = np.arange(lengths.max(initial=0))

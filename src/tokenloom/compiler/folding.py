@@ -1,4 +1,9 @@
-"""Spares the text the steps that only respell it, by respelling the vocabulary once instead."""
+"""Folds the steps that only rewrite characters into the vocabulary, so that no text runs them.
+
+ByteLevel would turn " the" into "Ġthe" before each look-up, and Metaspace into "▁the". It is
+cheaper to turn the vocabulary's "Ġthe" or "▁the" into " the", once. A step is folded only where
+that cannot change an id or an offset.
+"""
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,7 +23,7 @@ _UNMARK = spec.Replace(Pattern(MARK, "literal"), " ")
 _SPLIT_AT_MARKS = Words(opens_word=CharSet.of(MARK))
 
 
-class Spelling(Struct, frozen=True):
+class Folding(Struct, frozen=True):
     """How the words that leave a pipeline differ from what the Spec's model would be given."""
 
     bytewise: bool = False
@@ -26,7 +31,7 @@ class Spelling(Struct, frozen=True):
     swapped: bool = False
     """They have a space for each "▁"."""
     word_prefix: str = ""
-    """Each that does not start with this is still to get it."""
+    """The model is to treat each word as starting with this, whether it does or not."""
 
     def of_text(self, text: str) -> str:
         return text.translate(_SWAP) if self.swapped else text
@@ -37,28 +42,29 @@ class Spelling(Struct, frozen=True):
         return pieces.with_swapped(ord(" "), ord(MARK)) if self.swapped else pieces
 
 
-class Respelled(Struct, frozen=True):
+class FoldedSteps(Struct, frozen=True):
     normalizing: list[Step]
     splitting: list[Step]
-    spelling: Spelling = Spelling()
+    folding: Folding = Folding()
     swapped_early: bool = False
-    """Whether normalized text already has the swapped spelling."""
+    """Whether normalized text already has spaces for its marks."""
 
 
-def respell(source: Spec, normalizing: list[Step], splitting: list[Step]) -> Respelled:
+def fold(source: Spec, normalizing: list[Step], splitting: list[Step]) -> FoldedSteps:
+    """The steps that are left to run, and how the vocabulary must change to make up for it."""
     if splitting[-1:] == [spec.ByteLevel()] and _can_take_bytes(source.model):
-        return Respelled(normalizing, splitting[:-1], Spelling(bytewise=True))
+        return FoldedSteps(normalizing, splitting[:-1], Folding(bytewise=True))
     if isinstance(source.model, spec.Unigram) and source.template.trims:
-        return Respelled(normalizing, splitting)  # Trimming reads the text of unknown tokens.
+        return FoldedSteps(normalizing, splitting)  # Trimming reads the text of unknown tokens.
     if shorter := _without_word_prefix(splitting):
-        return Respelled(normalizing, shorter, Spelling(word_prefix=MARK))
+        return FoldedSteps(normalizing, shorter, Folding(word_prefix=MARK))
     if _can_take_spaces(source.model):
         early, late = _swapped(normalizing), _swapped_after(splitting)
         if early and late is not None and _ignores_spaces(source):
-            return Respelled(early, late, Spelling(swapped=True), swapped_early=True)
+            return FoldedSteps(early, late, Folding(swapped=True), swapped_early=True)
         if late := _swapped(splitting):
-            return Respelled(normalizing, late, Spelling(swapped=True))
-    return Respelled(normalizing, splitting)
+            return FoldedSteps(normalizing, late, Folding(swapped=True))
+    return FoldedSteps(normalizing, splitting)
 
 
 def _can_take_bytes(model: spec.Model) -> bool:
@@ -103,7 +109,11 @@ def _without_word_prefix(steps: list[Step]) -> list[Step] | None:
 
 
 def _swapped(steps: list[Step]) -> list[Step] | None:
-    """With marks turned into spaces, which is rarely needed, and not spaces into marks."""
+    """The same steps for a vocabulary with spaces, or `None` if they cannot be rewritten.
+
+    A "▁" in the text must still match what a space matches, so it becomes one. That costs little,
+    because text has many spaces and almost never a mark.
+    """
     if _MARK_SPACES not in steps:
         return None
     at = steps.index(_MARK_SPACES)
@@ -114,7 +124,7 @@ def _swapped(steps: list[Step]) -> list[Step] | None:
 
 
 def _swapped_after(steps: list[Step]) -> list[Step] | None:
-    """The steps that come after spaces have been marked, if they can work on the other spelling."""
+    """The steps that come after spaces have been marked, rewritten for text that keeps them."""
     swapped: list[Step] = []
     for step in steps:
         if isinstance(step, Prefix) and " " not in step.text:

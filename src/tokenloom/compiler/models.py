@@ -4,28 +4,28 @@ import numpy as np
 
 from tokenloom import spec
 from tokenloom._kernel import Model, Pieces, pieces_without
-from tokenloom.compiler.folding import Spelling
+from tokenloom.compiler.folding import Folding
 
 _LONGEST_WORD = 2**31
 
 
-def compile_model(model: spec.Model, spelling: Spelling, dropout: bool = False) -> Model:
-    return _model_of(model, spelling.of_pieces(model.pieces), spelling, dropout)
+def compile_model(model: spec.Model, folding: Folding, dropout: bool = False) -> Model:
+    return _model_of(model, folding.of_pieces(model.pieces), folding, dropout)
 
 
-def hiding(
-    whole: Model, ids: list[int], model: spec.Model, spelling: Spelling, dropout: bool
+def suppressing(
+    whole: Model, ids: list[int], model: spec.Model, folding: Folding, dropout: bool
 ) -> Model:
     """`whole`, but no text gives these ids, except that unknown text gives the unknown token."""
-    pieces = pieces_without(spelling.of_pieces(model.pieces), ids)
-    without = _model_of(model, pieces, spelling, dropout)
+    pieces = pieces_without(folding.of_pieces(model.pieces), ids)
+    without = _model_of(model, pieces, folding, dropout)
     if isinstance(model, spec.BPE) and np.isin(model.merges.reshape(-1, 3)[:, :2], ids).any():
         # Longer tokens are built from a hidden one, and text must still give those.
         return whole.avoiding(ids, without)
     return without
 
 
-def _model_of(model: spec.Model, pieces: Pieces, spelling: Spelling, dropout: bool) -> Model:
+def _model_of(model: spec.Model, pieces: Pieces, folding: Folding, dropout: bool) -> Model:
     if isinstance(model, spec.Unigram):
         return Model.unigram(
             pieces, model.scores, model.unk_id, model.byte_fallback, model.float32_sums
@@ -33,7 +33,7 @@ def _model_of(model: spec.Model, pieces: Pieces, spelling: Spelling, dropout: bo
     unknown = None if model.unk_token is None else model.pieces.find(model.unk_token)
     if isinstance(model, spec.WordLevel):
         return Model.word_level(pieces, unknown)
-    prefix = spelling.of_text(model.continuing_subword_prefix)
+    prefix = folding.of_text(model.continuing_subword_prefix)
     if isinstance(model, spec.WordPiece):
         longest = min(model.max_input_chars_per_word, _LONGEST_WORD)
         return Model.word_piece(pieces, unknown, prefix, longest)
@@ -41,13 +41,13 @@ def _model_of(model: spec.Model, pieces: Pieces, spelling: Spelling, dropout: bo
         pieces,
         model.merges,
         model.ranks,
-        bytewise=spelling.bytewise,
+        bytewise=folding.bytewise,
         byte_fallback=model.byte_fallback,
         drop_unknown=model.unk_token is None,
         unknown=unknown,
         fuse_unknown=model.fuse_unk,
         prefix=prefix,
-        suffix=spelling.of_text(model.end_of_word_suffix),
+        suffix=folding.of_text(model.end_of_word_suffix),
         whole_words=model.ignore_merges,
         keep_all_merges=dropout,
     )

@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tokenloom._util.arguments import check_choice, checked_count, checked_flag
-from tokenloom.compiler.plan import template_ids
 from tokenloom.config import default_threads
 from tokenloom.corpus.shards import llmc
 from tokenloom.corpus.shards.fingerprint import fingerprint
@@ -25,7 +24,7 @@ from tokenloom.documents.rows import InputFormat, OnError, ReadOptions
 from tokenloom.documents.selection import Globs, Listing, Selection
 from tokenloom.documents.sources import Inputs, PathName, Source, local_folder
 from tokenloom.errors import AccessError, InputError, InputTypeError, TokenloomError
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.tokenizer import Tokenizer, core_of
 
 # In a chat model's folder, `eos_id` is the end of a turn. Documents end with one of these.
 _END_OF_TEXT = ("<|endoftext|>", "<|end_of_text|>", "<｜end▁of▁sentence｜>", "<eos>", "</s>")
@@ -176,7 +175,7 @@ def _separator(tok: Tokenizer, given: str | int | None) -> tuple[int, str]:
 
 def _opening(tok: Tokenizer, add_bos: bool | None) -> list[int]:
     """The ids that start each document. A template's need not be BOS: BERT's is [CLS]."""
-    usual = template_ids(tok._spec.template)[0]
+    usual = core_of(tok).spec.template.ids_around_text()[0]
     if add_bos is None:
         return usual
     if not checked_flag(add_bos, "add_bos"):

@@ -16,7 +16,7 @@ from tokenloom.documents.reader import FileReader
 from tokenloom.documents.rows import BadRow, LongText, Rows
 from tokenloom.encoding.incremental import Part, count_part, cut_blocks, encode_part
 from tokenloom.errors import InputError
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.tokenizer import Tokenizer, core_of
 
 _BATCH_INDEX = re.compile(r"texts\[(\d+)\]: ")
 
@@ -46,7 +46,7 @@ class Piece(Struct):
         options: dict[str, Any] = {"add_special": add_special, "parse_special": parse_special}
         if isinstance(self.content, Part):
             with self._locating([self.content.data]):
-                ids = encode_part(tok, self.content, threads=1, **options)
+                ids = encode_part(core_of(tok), self.content, threads=1, **options)
             return ids, np.array([0, len(ids)], np.int64), []
         rows = self.content.parse()
         with self._locating(rows.texts):
@@ -59,7 +59,7 @@ class Piece(Struct):
         options: dict[str, Any] = {"add_special": add_special, "parse_special": parse_special}
         if isinstance(self.content, Part):
             with self._locating([self.content.data]):
-                return count_part(tok, self.content, threads=1, **options), []
+                return count_part(core_of(tok), self.content, threads=1, **options), []
         rows = self.content.parse()
         with self._locating(rows.texts):
             return int(tok.count_batch(rows.texts, threads=1, **options).sum()), rows.skipped
@@ -80,5 +80,7 @@ class Piece(Struct):
 
 def iter_pieces(tok: Tokenizer, reader: FileReader) -> Iterator[Piece]:
     for block in reader:
-        contents = cut_blocks(tok, block.blocks) if isinstance(block, LongText) else [block]
+        contents = (
+            cut_blocks(core_of(tok), block.blocks) if isinstance(block, LongText) else [block]
+        )
         yield from (Piece(reader.source.name, content) for content in contents)

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Detail, Documents
-from tokenloom.encoding.encoder import ParseSpecial, thread_count
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.encoding.core import Core, ParseSpecial, thread_count
 
 
 class Part(NamedTuple):
@@ -19,9 +18,9 @@ class Part(NamedTuple):
     last: bool
 
 
-def cut_blocks(tok: Tokenizer, blocks: Iterable[bytes]) -> Iterator[Part]:
+def cut_blocks(core: Core, blocks: Iterable[bytes]) -> Iterator[Part]:
     """Regroups the blocks of one document, which may end anywhere, into at least one part."""
-    engine = tok._encoder.plan.engine()
+    engine = core.engine()
     held: list[bytes] = []
     first = True
     for block in blocks:
@@ -42,37 +41,35 @@ _SHORTEST_SEARCHED = 4096
 
 
 def encode_part(
-    tok: Tokenizer,
+    core: Core,
     part: Part,
     *,
     add_special: bool = True,
     parse_special: ParseSpecial = True,
     threads: int | None = None,
 ) -> NDArray[np.uint32]:
-    return _run(tok, part, Detail.IDS, add_special, parse_special, threads)[0]
+    return _run(core, part, Detail.IDS, add_special, parse_special, threads)[0]
 
 
 def count_part(
-    tok: Tokenizer,
+    core: Core,
     part: Part,
     *,
     add_special: bool = True,
     parse_special: ParseSpecial = True,
     threads: int | None = None,
 ) -> int:
-    return _run(tok, part, Detail.COUNT, add_special, parse_special, threads)[1]
+    return _run(core, part, Detail.COUNT, add_special, parse_special, threads)[1]
 
 
 def _run(
-    tok: Tokenizer,
+    core: Core,
     part: Part,
     detail: Detail,
     add_special: bool,
     parse_special: ParseSpecial,
     threads: int | None,
 ) -> tuple[NDArray[np.uint32], int]:
-    call = tok._encoder.call(
-        add_special, parse_special, continued=not part.first, unfinished=not part.last
-    )
+    call = core.call(add_special, parse_special, continued=not part.first, unfinished=not part.last)
     ids, starts, _, _ = call.encode_batch(Documents([part.data]), detail, thread_count(threads))
     return ids, int(starts[1])

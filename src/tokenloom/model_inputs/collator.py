@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from tokenloom._kernel import Detail, Documents, emptied, heads_of
 from tokenloom.encoding.columns import Texts, documents_of
-from tokenloom.encoding.encoder import Encoder, ParseSpecial, thread_count
+from tokenloom.encoding.core import Core, ParseSpecial, thread_count
 from tokenloom.errors import InputError, InputTypeError, needing
 from tokenloom.model_inputs.options import Options, Recipe, recipe_for
 from tokenloom.spec import Spec, Template
@@ -20,7 +20,8 @@ Encoded = tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.int32], NDArra
 
 _MOST_RECIPES = 64
 _UNITS_A_TOKEN = 6
-"""A generous guess. A text for which it is too low is encoded again, whole."""
+"""A generous guess at a token's length in characters or bytes, to tell how much of a text to encode
+when the rest is truncated. A text for which it is too low is encoded again, whole."""
 _CUT_MARGIN = 512
 """How far from the end of a text the engine starts to look for a cut."""
 
@@ -33,13 +34,15 @@ def _usual_fields(spec: Spec) -> tuple[str, ...]:
     return ("input_ids", *["token_type_ids"] * typed, "attention_mask")
 
 
-class Arranger:
-    def __init__(self, encoder: Encoder) -> None:
-        self.usual_fields = _usual_fields(encoder.spec)
-        self._encoder = encoder
+class Collator:
+    """Makes the rows of `model_inputs`, for the `Tokenizer` and for the stand-ins alike."""
+
+    def __init__(self, core: Core) -> None:
+        self.usual_fields = _usual_fields(core.spec)
+        self._core = core
         self._recipes: dict[tuple[Options, bool], Recipe] = {}
 
-    def arrange(
+    def collate(
         self,
         texts: Texts,
         pairs: Texts | None,
@@ -49,7 +52,7 @@ class Arranger:
     ) -> dict[str, Any]:
         """Each of `options.fields`, and for overflow also "overflow_to_sample_mapping"."""
         recipe = self._recipe(options, pairs is not None)
-        reader = _Reader(self._encoder, parse_special, recipe.detail, thread_count(threads))
+        reader = _Reader(self._core, parse_special, recipe.detail, thread_count(threads))
         if options.is_split_into_words:
             first = [reader.words(texts, "texts")]
             second = [] if pairs is None else [reader.words(pairs, "pairs")]
@@ -71,13 +74,11 @@ class Arranger:
         try:
             recipe = self._recipes.get((options, paired))
         except TypeError:  # An option cannot be hashed. If it is wrong, the checks name it.
-            return recipe_for(self._encoder.spec, options, paired)
+            return recipe_for(self._core.spec, options, paired)
         if recipe is None:
             if len(self._recipes) >= _MOST_RECIPES:
                 self._recipes.clear()
-            recipe = self._recipes[options, paired] = recipe_for(
-                self._encoder.spec, options, paired
-            )
+            recipe = self._recipes[options, paired] = recipe_for(self._core.spec, options, paired)
         return recipe
 
 
@@ -105,10 +106,10 @@ class _Reader:
     """Gives the tokens of texts without the template's, in the form that `Layout` takes."""
 
     def __init__(
-        self, encoder: Encoder, parse_special: ParseSpecial, detail: Detail, threads: int
+        self, core: Core, parse_special: ParseSpecial, detail: Detail, threads: int
     ) -> None:
-        self._plan = encoder.plan
-        self._call = encoder.call(False, parse_special)
+        self._engine = core.engine()
+        self._call = core.call(False, parse_special)
         self._detail = detail
         self._threads = threads
 
@@ -118,11 +119,15 @@ class _Reader:
     def heads(
         self, documents: Documents, budget: int | None, least: NDArray[np.int64] | int = 0
     ) -> list[Encoded]:
-        """Of each text all tokens, or else its first ones, more than `budget` and `least`."""
+        """Encodes enough of each text to have more tokens than both `budget` and `least`.
+
+        The first result holds the start of each text. The second holds those texts whole whose
+        start was too short, and the kernel takes the longer of a text's two rows.
+        """
         if budget is None:
             return [self.whole(documents)]
         units = min((budget + 16) * _UNITS_A_TOKEN + _CUT_MARGIN, 2**62)
-        heads = heads_of(documents, self._plan.engine(), units)
+        heads = heads_of(documents, self._engine, units)
         if heads is None:
             return [self.whole(documents)]
         encoded = self.whole(heads)

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from tokenloom._kernel import Detail, Field, Layout, Lead, Padding, Strategy, Truncation
-from tokenloom._util.arguments import check_choice, checked_count, checked_integer
+from tokenloom._util.arguments import check_choice, checked_count, checked_flag, checked_integer
 from tokenloom.errors import InputError
-from tokenloom.spec import Slot, Spec
+from tokenloom.spec import Settings, Slot, Spec
 
 _SIDES = ("left", "right")
 _LONGEST_PADDED = 2**31 - 1
@@ -13,7 +13,7 @@ _TEXTS = {"A": 0, "B": 1}
 
 
 class Options(NamedTuple):
-    """Nothing here falls back on the tokenizer's settings."""
+    """All that shapes the rows. Defaults from the tokenizer's settings are already filled in."""
 
     fields: tuple[str, ...] = ("input_ids", "attention_mask")
     """Names from `Field`."""
@@ -35,12 +35,68 @@ class Options(NamedTuple):
     """What "max_length" pads to, if not to the length that rows are truncated to."""
 
 
+def resolve_options(
+    settings: Settings,
+    usual_fields: tuple[str, ...],
+    *,
+    max_length: int | None,
+    stride: int,
+    padding: bool | str,
+    tensors: str,
+    truncation: bool | str | None,
+    truncation_side: str | None,
+    padding_side: str | None,
+    pad_to_multiple_of: int | None,
+    pad_id: int | None,
+    is_split_into_words: bool,
+    return_overflowing_tokens: bool,
+    return_offsets_mapping: bool,
+    return_special_tokens_mask: bool,
+    return_word_ids: bool,
+    add_special: bool,
+) -> Options:
+    """From the arguments of `Tokenizer.model_inputs`, where `None` means the tokenizer's own."""
+    if truncation is None:
+        truncation = max_length is not None
+    overflow = checked_flag(return_overflowing_tokens, "return_overflowing_tokens")
+    if checked_integer(stride, "stride") and not overflow:
+        raise InputError("stride needs return_overflowing_tokens=True")
+    fields = usual_fields
+    if checked_flag(return_special_tokens_mask, "return_special_tokens_mask"):
+        fields += ("special_tokens_mask",)
+    if checked_flag(return_offsets_mapping, "return_offsets_mapping"):
+        fields += ("offset_mapping",)
+    if checked_flag(return_word_ids, "return_word_ids"):
+        fields += ("word_ids",)
+    return Options(
+        fields=fields,
+        tensors=tensors,
+        add_special=checked_flag(add_special, "add_special"),
+        max_length=settings.model_max_length if max_length is None else max_length,
+        truncation=_strategy(truncation, "longest_first"),
+        truncation_side=settings.truncation_side if truncation_side is None else truncation_side,
+        overflow=overflow,
+        stride=stride,
+        padding=_strategy(padding, "longest"),
+        padding_side=settings.padding_side if padding_side is None else padding_side,
+        pad_to_multiple_of=pad_to_multiple_of,
+        pad_id=settings.pad_id if pad_id is None else pad_id,
+        is_split_into_words=checked_flag(is_split_into_words, "is_split_into_words"),
+    )
+
+
+def _strategy(given: bool | str, usual: str) -> str | None:
+    return usual if given is True else None if given is False else given
+
+
 class Recipe(NamedTuple):
+    """`Options` in the kernel's terms. A collator keeps these, as making one takes some time."""
+
     layout: Layout
     fields: list[Field]
     detail: Detail
     budget: int | None
-    """How many tokens of text a row holds, if no text's end is needed to fill it."""
+    """How many tokens of text a row holds, or `None` if each text must be encoded to its end."""
 
 
 def recipe_for(spec: Spec, options: Options, paired: bool) -> Recipe:

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from tokenloom._kernel import Pieces, Strings
 from tokenloom._util.file_checks import located
-from tokenloom.errors import FormatError, UnsupportedError
+from tokenloom.errors import FormatError, check_version
 from tokenloom.spec import BPE, Model, Spec, Unigram
 from tokenloom.spec.vocabulary import checked_text
 
@@ -34,8 +34,7 @@ def loads(data: bytes) -> Spec:
         if not isinstance(data, bytes) or len(data) < _HEADER.size or not data.startswith(_MAGIC):
             raise FormatError("it was not written by tokenloom")
         _, version, checksum = _HEADER.unpack_from(data)
-        if version > VERSION:
-            raise UnsupportedError(f"its format, version {version}, needs a newer tokenloom")
+        check_version(version, VERSION, "its format")
         body = memoryview(data)[_HEADER.size :]
         if version < 1 or zlib.crc32(body) != checksum:
             raise FormatError("it is damaged or cut off")

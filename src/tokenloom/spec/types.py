@@ -11,6 +11,7 @@ from msgspec import Meta, Struct
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Pieces
+from tokenloom.errors import UnsupportedError
 
 Behavior = Literal["Isolated", "Removed", "Contiguous", "MergedWithPrevious", "MergedWithNext"]
 PrependScheme = Literal["always", "first", "never"]
@@ -318,6 +319,14 @@ class Template(Struct, frozen=True):
     single: tuple[Slot, ...] = (Slot("A"),)
     pair: tuple[Slot, ...] = (Slot("A"), Slot("B", 1))
     trims: tuple[Trim, ...] = ()
+
+    def ids_around_text(self) -> tuple[list[int], list[int]]:
+        """The ids that go before a single text, and those that go after it."""
+        contents = [slot.content for slot in self.single]
+        if [content for content in contents if isinstance(content, str)] != ["A"]:
+            raise UnsupportedError("a template for one text must hold that text exactly once")
+        at = contents.index("A")
+        return [int(id) for id in contents[:at]], [int(id) for id in contents[at + 1 :]]
 
 
 class Settings(Struct, frozen=True):

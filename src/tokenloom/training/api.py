@@ -12,7 +12,7 @@ from tokenloom.documents.training_files import read_training_files
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import BPE, FixedLength, SentencePieceNormalizer, Spec
 from tokenloom.spec.kinds import Kind, blank_spec
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.tokenizer import Tokenizer, core_of
 from tokenloom.training import MAX_WORDS
 from tokenloom.training.blueprint import Roles, plan
 from tokenloom.training.boundaries import sentencepiece_defaults, shown_by
@@ -114,7 +114,7 @@ def _pattern(kind: Kind | None, like: Tokenizer | None) -> Spec:
         raise InputError("give kind or like, not both: like decides the kind")
     if not isinstance(like, Tokenizer):
         raise InputTypeError(f"like must be a Tokenizer, not {type(like).__name__}")
-    return like._spec
+    return core_of(like).spec
 
 
 def _splitter(job: Job) -> Spec:

@@ -7,7 +7,7 @@ from itertools import chain
 from msgspec.structs import replace
 
 from tokenloom._kernel import WordCounter, WordCounts
-from tokenloom.compiler.plan import compile_pipeline
+from tokenloom.compiler.engine import compile_pipeline
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import Pattern, Spec, Split
 from tokenloom.training.boundaries import Boundaries
@@ -39,12 +39,12 @@ def count_words(
     spec: Spec, documents: Iterable[str | bytes], options: Options, *, stacklevel: int = 1
 ) -> WordCounts:
     """The words that the Spec's model would be given. `stacklevel` is as the caller would warn."""
-    pipeline, spelling = compile_pipeline(spec)
+    pipeline, folding = compile_pipeline(spec)
     counter = WordCounter(
         pipeline,
-        bytewise=spelling.bytewise,
-        swapped=spelling.swapped,
-        word_prefix=spelling.word_prefix,
+        bytewise=folding.bytewise,
+        swapped=folding.swapped,
+        word_prefix=folding.word_prefix,
         max_words=options.max_words,
         threads=options.threads,
     )

@@ -13,7 +13,7 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tokenloom._kernel import ID_LIMIT, Pieces, WordCounts
-from tokenloom.encoding.encoder import Encoder, batch_of
+from tokenloom.encoding.core import Core, batch_of
 from tokenloom.errors import InputError, UnsupportedError
 from tokenloom.spec import BPE, Model, Spec
 from tokenloom.spec.token_ids import unknown_id, with_pieces
@@ -69,7 +69,7 @@ def extend(
     return replace(spec, model=model)
 
 
-def decompose(new: Encoder, old: Encoder) -> dict[int, list[int]]:
+def decompose(new: Core, old: Core) -> dict[int, list[int]]:
     """For each id that `new` has and `old` lacks, the ids with which `old` encodes that token."""
     after, before = new.vocabulary, old.vocabulary
     fresh = {}
@@ -117,7 +117,7 @@ def _segmented(
     words: WordCounts, model: BPE, options: Options
 ) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     """Each word's ids, with ID_LIMIT for those whose pieces do not join to their own text."""
-    bare = Encoder(Spec(model)).call(add_special=False, parse_special=True)
+    bare = Core(Spec(model)).call(add_special=False, parse_special=True)
     ids, starts = [], [np.zeros(1, np.int64)]
     for first in range(0, len(words), _WORDS_A_BATCH):
         options.progress("encoding", first, len(words))

@@ -5,6 +5,7 @@ from typing import Any
 from tokenloom import Tokenizer, spec
 from tokenloom.cli import options
 from tokenloom.cli.results import report, write_json
+from tokenloom.tokenizer import core_of
 
 _MOST_LISTED = 8
 
@@ -25,7 +26,7 @@ def info(tokenizer: options.TokenizerChoice, as_json: options.AsJson = False) ->
 
 
 def _facts(tok: Tokenizer) -> dict[str, Any]:
-    parts = tok._spec
+    parts = core_of(tok).spec
     splits = (stage for stage in parts.pre_tokenizers if isinstance(stage, spec.Split))
     return {
         "model": _name(parts.model),

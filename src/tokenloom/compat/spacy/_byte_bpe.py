@@ -24,7 +24,7 @@ from tokenloom.formats import vocab_files
 from tokenloom.spec import BPE, Spec
 from tokenloom.spec.kinds import blank_spec
 from tokenloom.spec.vocabulary import Vocabulary
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.tokenizer import Tokenizer, core_of
 
 _PROCESSOR = "byte_bpe_processor"
 
@@ -53,7 +53,7 @@ class ByteBPEProcessor:
 
     @property
     def merges(self) -> list[tuple[str, str]]:
-        return _merges_of(self._tokenizer._spec)
+        return _merges_of(core_of(self._tokenizer).spec)
 
     def piece_id(self, piece: str) -> int | None:
         return self._tokenizer.token_to_id(piece)

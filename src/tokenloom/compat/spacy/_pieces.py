@@ -18,10 +18,9 @@ from tokenloom.compat.spacy._tokens import (
     framed,
     no_gradient,
 )
-from tokenloom.compiler.plan import template_ids
 from tokenloom.loading.api import load
 from tokenloom.spec import serialization
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.tokenizer import Tokenizer, core_of
 
 
 class _Source:
@@ -37,7 +36,7 @@ class _Source:
 
 @serialize_attr.register(_Source)
 def _serialize(_: object, source: _Source, name: str, model: Encoder) -> bytes:
-    return serialization.dumps(source.tokenizer._spec)
+    return serialization.dumps(core_of(source.tokenizer).spec)
 
 
 @deserialize_attr.register(_Source)
@@ -56,7 +55,7 @@ def build_piece_encoder_v1(tokenizer: str | Path | Tokenizer) -> Encoder:
 
 def _forward(model: Encoder, X: Iterable[TokenSequence], is_train: bool) -> Encoded:
     tokenizer: Tokenizer = model.attrs["tokenizer"].tokenizer
-    before, after = template_ids(tokenizer._spec.template)
+    before, after = core_of(tokenizer).spec.template.ids_around_text()
     documents = [columns_of(tokens) for tokens in X]
     texts = [
         "".join(word + " " * spaced for word, spaced, _ in zip(*columns, strict=True))

@@ -21,12 +21,17 @@ from tokenloom.compat.tiktoken._errors import (
 from tokenloom.compat.tiktoken._rules import Rules, Specials
 from tokenloom.compat.tiktoken._unstable import Completer
 from tokenloom.config import default_threads
-from tokenloom.errors import FormatError, InputError, InputTypeError, UnsupportedError
+from tokenloom.errors import (
+    FormatError,
+    InputError,
+    InputTypeError,
+    check_version,
+)
 from tokenloom.formats import vocab_files
 from tokenloom.formats.tiktoken import rank_files, registry
 from tokenloom.loading import downloads
 from tokenloom.spec import Spec, serialization
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.tokenizer import Tokenizer, core_of
 
 _NONE: frozenset[str] = frozenset()
 _CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
@@ -222,13 +227,15 @@ class Encoding:
         state: dict[str, Any] = {"version": _STATE_VERSION, "name": self.name}
         published = _published.get(self.name)
         if published is None or published._tokenizer is not self._tokenizer:
-            state |= {"spec": serialization.dumps(self._tokenizer._spec), "pattern": self._pat_str}
+            state |= {
+                "spec": serialization.dumps(core_of(self._tokenizer).spec),
+                "pattern": self._pat_str,
+            }
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        check_version(state, _STATE_VERSION, "a pickled encoding")
         match state:
-            case {"version": int(version)} if version > _STATE_VERSION:
-                raise UnsupportedError("this pickled encoding needs a newer tokenloom")
             case {"version": 1, "name": str(name), **rest} if not rest:
                 vars(self).update(vars(get_encoding(name)))
             case {"version": 1, "name": name, "spec": bytes(spec), "pattern": str(pattern)}:
@@ -251,7 +258,7 @@ class Encoding:
 
     @cached_property
     def _ranks(self) -> Pieces:
-        return self._tokenizer._spec.model.pieces.from_printable(keep_others=False)
+        return core_of(self._tokenizer).spec.model.pieces.from_printable(keep_others=False)
 
     @cached_property
     def _mergeable_ranks(self) -> dict[bytes, int]:

@@ -7,7 +7,7 @@ from typing import Literal
 from msgspec.structs import replace
 
 from tokenloom.errors import InputError, InputTypeError
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.tokenizer import Tokenizer, core_of
 
 Specials = Literal["all"] | Collection[str]
 
@@ -27,10 +27,10 @@ class Rules:
         ids = {known[name] for name in names}
         if any(id in ids for name, id in known.items() if name not in names):
             # The engine allows tokens by id, and here two names share one.
-            spec = tokenizer._spec
+            spec = core_of(tokenizer).spec
             kept = tuple(token for token in spec.added_tokens if token.content in names)
             tokenizer = Tokenizer(replace(spec, added_tokens=kept))
-        self.call = tokenizer._encoder.call(False, names)
+        self.call = core_of(tokenizer).call(False, names)
 
     def checked(self, text: str) -> str:
         """The text, in which a pair of surrogates has become the character that it stands for."""

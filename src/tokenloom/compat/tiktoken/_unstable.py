@@ -11,12 +11,12 @@ from tokenloom._kernel import Call, Detail, Documents
 from tokenloom.regex.unicode import white_space
 from tokenloom.spec import BPE, Spec
 from tokenloom.spec.ranked import byte_alphabet
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.tokenizer import Tokenizer, core_of
 
 
 class Completer:
     def __init__(self, tokenizer: Tokenizer, ranks: dict[bytes, int]) -> None:
-        model = tokenizer._spec.model
+        model = core_of(tokenizer).spec.model
         assert isinstance(model, BPE)
         self._tokenizer = tokenizer
         self._ranks = ranks

@@ -9,14 +9,14 @@ import tokenizers
 from msgspec.structs import replace
 
 from tokenloom._util.lazy import cached_property
-from tokenloom.errors import FormatError, UnsupportedError
+from tokenloom.errors import FormatError, check_version
 from tokenloom.formats.huggingface.dialect import translate
 from tokenloom.formats.huggingface.stages import DECODERS, NORMALIZERS, PRE_TOKENIZERS, read_stages
 from tokenloom.formats.huggingface.template import read_template
 from tokenloom.formats.huggingface.writer import write_pipeline
 from tokenloom.spec import AddedToken, Spec, serialization
 from tokenloom.spec.vocabulary import Vocabulary
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.tokenizer import Tokenizer, core_of
 
 STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
 _STATE_VERSION = 1
@@ -98,16 +98,15 @@ class Pipeline:
 
     def __deepcopy__(self, memo: object) -> "Pipeline":
         tokenizer = self.tokenizer
-        return Pipeline(tokenizer._spec, copy.deepcopy(self.shell), tokenizer)
+        return Pipeline(core_of(tokenizer).spec, copy.deepcopy(self.shell), tokenizer)
 
     def __getstate__(self) -> tuple[int, bytes, str]:
         """Nothing in it depends on past calls, since `datasets` makes fingerprints of it."""
         return _STATE_VERSION, serialization.dumps(self.edited_spec()), self.shell.to_str()
 
     def __setstate__(self, state: tuple[int, bytes, str]) -> None:
+        check_version(state, _STATE_VERSION, "a pickled tokenizer")
         match state:
-            case (int(version), *_) if version > _STATE_VERSION:
-                raise UnsupportedError("this pickled tokenizer needs a newer tokenloom")
             case (1, bytes(spec), str(shell)):
                 Pipeline.__init__(self, serialization.loads(spec), _read_shell(shell))
             case _:

@@ -10,11 +10,11 @@ import msgspec
 import tokenizers
 
 from tokenloom._util.lazy import cached_property
-from tokenloom.encoding.encoder import ParseSpecial
+from tokenloom.encoding.core import ParseSpecial
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.model_inputs import Options
 from tokenloom.spec import Unigram
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.tokenizer import Tokenizer, collator_of, core_of
 
 SAMPLES = "overflow_to_sample_mapping"
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -39,7 +39,7 @@ class Request(NamedTuple):
     """Any but 0 needs `options.tensors` to be "list"."""
 
     def columns(self, options: Options) -> dict[str, Any]:
-        arrange, given = self.tokenizer._arranger.arrange, (self.texts, self.pairs)
+        arrange, given = collator_of(self.tokenizer).collate, (self.texts, self.pairs)
         columns = arrange(*given, options, self.parse_special)
         if self.pad_type_id and "token_type_ids" in columns:
             masking = options._replace(fields=("attention_mask",))
@@ -129,12 +129,12 @@ class Encodings(Sequence[Any]):
 
     def _tokens(self, row: int) -> list[str]:
         request, ids = self._request, self._columns["input_ids"][row]
-        piece_of = request.tokenizer._encoder.vocabulary.text_of
+        piece_of = core_of(request.tokenizer).vocabulary.text_of
         tokens = [
             (piece_of(id) if kept else request.pad_token) or ""
             for id, kept in zip(ids, self._columns["attention_mask"][row], strict=True)
         ]
-        model = request.tokenizer._spec.model
+        model = core_of(request.tokenizer).spec.model
         if isinstance(model, Unigram):  # Its unknown token is spelled as the text that it covers.
             for index in (index for index, id in enumerate(ids) if id == model.unk_id):
                 tokens[index] = self._text_under(row, index) or tokens[index]

@@ -10,9 +10,10 @@ from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils.generic import PaddingStrategy
 
 from tokenloom.compat.tokenizers._request import SAMPLES, Encodings, Request, texts_and_pairs
-from tokenloom.encoding.encoder import SplitSpecialTokens
+from tokenloom.encoding.core import SplitSpecialTokens
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.model_inputs import Options
+from tokenloom.tokenizer import core_of
 
 Arguments = dict[str, Any]
 """The keyword arguments of `_encode_plus`."""
@@ -133,7 +134,7 @@ def _single_row(request: Request) -> dict[str, Any] | None:
     for name in options.fields[1:]:
         if name == "attention_mask":
             columns[name] = [[1] * len(ids)]
-        elif name == "token_type_ids" and not _is_typed(tokenizer._spec.template.single):
+        elif name == "token_type_ids" and not _is_typed(core_of(tokenizer).spec.template.single):
             columns[name] = [[0] * len(ids)]
         else:
             return None

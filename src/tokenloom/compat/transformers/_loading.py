@@ -9,10 +9,9 @@ import transformers
 from tokenloom.compat.tokenizers._pipeline import Pipeline, shell_for
 from tokenloom.compat.tokenizers._tokenizer import Backend
 from tokenloom.compat.transformers._adapter import adapt, adapted_class
-from tokenloom.compiler.plan import template_ids
 from tokenloom.errors import InputTypeError, UnsupportedError
 from tokenloom.loading.tokenizer_config import STANDARD_ROLES
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.tokenizer import Tokenizer, collator_of, core_of
 
 
 class AutoTokenizer:
@@ -44,7 +43,7 @@ def wrap(tok: Tokenizer, *, allow_inexact: bool = False, **kwargs: Any) -> Any:
     """
     if not isinstance(tok, Tokenizer):
         raise InputTypeError(f"wrap takes a tokenloom.Tokenizer, not {type(tok).__name__}")
-    pipeline = Pipeline(tok._spec, shell_for(tok._spec), tok)
+    pipeline = Pipeline(core_of(tok).spec, shell_for(core_of(tok).spec), tok)
     wrapped = adapted_class(transformers.TokenizersBackend)(
         tokenizer_object=Backend(pipeline, allow_inexact=allow_inexact), **_settings(tok) | kwargs
     )
@@ -59,10 +58,10 @@ def wrap(tok: Tokenizer, *, allow_inexact: bool = False, **kwargs: Any) -> Any:
 
 
 def _settings(tok: Tokenizer) -> dict[str, Any]:
-    settings = tok._spec.settings
+    settings = core_of(tok).spec.settings
     templates = dict(settings.chat_templates)
     return {
-        "model_input_names": list(tok._arranger.usual_fields),
+        "model_input_names": list(collator_of(tok).usual_fields),
         "model_max_length": settings.model_max_length,
         "padding_side": settings.padding_side,
         "truncation_side": settings.truncation_side,
@@ -75,7 +74,7 @@ def _named_tokens(tok: Tokenizer) -> dict[str, str]:
     special = tok.special_tokens
     ids = {"bos": tok.bos_id, "eos": tok.eos_id, "pad": tok.pad_id, "unk": tok.unk_id}
     ids["mask"] = special.get("[MASK]", special.get("<mask>"))
-    match template_ids(tok._spec.template):
+    match core_of(tok).spec.template.ids_around_text():
         case [first], [last]:
             ids |= {"cls": first, "sep": last}
     implied = {f"{role}_token": tok.id_to_token(id) for role, id in ids.items() if id is not None}

@@ -10,7 +10,7 @@ import xxhash
 
 from tokenloom._kernel import Pieces
 from tokenloom.spec import BPE
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.tokenizer import Tokenizer, core_of
 
 
 def fingerprint(tok: Tokenizer) -> str:
@@ -18,7 +18,7 @@ def fingerprint(tok: Tokenizer) -> str:
 
     The ids around a document are in the recipe, so the template and the settings play no part.
     """
-    spec = tok._spec
+    spec = core_of(tok).spec
     model = spec.model
     parts = {
         "model": msgspec.structs.replace(model, dropout=None) if isinstance(model, BPE) else model,
@@ -26,7 +26,7 @@ def fingerprint(tok: Tokenizer) -> str:
         "pre_tokenizers": spec.pre_tokenizers,
         "added_tokens": spec.added_tokens,
         # `parse_special=False` leaves these as text, although they are not special tokens.
-        "suppressed": tuple(sorted(tok._encoder.plain_turn_markers.values())),
+        "suppressed": tuple(sorted(core_of(tok).plain_turn_markers.values())),
     }
     plain = {name: _plain(part) for name, part in parts.items() if part}
     return xxhash.xxh3_128_hexdigest(msgspec.msgpack.encode(plain, order="sorted"))

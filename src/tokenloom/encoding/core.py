@@ -1,4 +1,12 @@
-"""A compiled Spec, which binds a caller's options to the kernel. The jobs are built on it."""
+"""The compiled tokenizer, which every job that needs ids is handed.
+
+Three things stand between a `Spec` and its ids:
+
+- The `Core` holds the compiled tables, once for each tokenizer.
+- An `Engine`, in the kernel, runs them. Most calls share one; suppressing tokens or dropout needs
+  another, with another model.
+- A `Call`, in the kernel, is an engine with one set of options. Its methods take the text.
+"""
 
 import os
 from collections.abc import Callable, Collection, Iterable
@@ -7,11 +15,11 @@ from numbers import Real
 import numpy as np
 
 from tokenloom import config
-from tokenloom._kernel import Call, Detail
+from tokenloom._kernel import Call, Detail, Engine
 from tokenloom._util.arguments import checked_count, checked_flag, checked_integer
 from tokenloom._util.lazy import cached_property
 from tokenloom.batch import Batch
-from tokenloom.compiler.plan import Plan
+from tokenloom.compiler.engine import build_engine, compile_tables
 from tokenloom.encoding.columns import Texts, documents_of
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import BPE, Spec
@@ -24,7 +32,9 @@ class SplitSpecialTokens(frozenset[str]):
     """As `parse_special`, it suppresses only the special tokens, as transformers' option does."""
 
 
-class Encoder:
+class Core:
+    """A `Spec` and its tables. It only ever gains cached values, so threads can share it."""
+
     def __init__(
         self, spec: Spec, find_turn_markers: Callable[[Spec], Collection[str]] = lambda spec: ()
     ) -> None:
@@ -32,8 +42,10 @@ class Encoder:
         config.read_environment()
         self._find_turn_markers = find_turn_markers
         self.spec = spec
-        self.plan = Plan(spec)
-        self._calls: list[Call | None] = [None] * 4
+        self._tables = compile_tables(spec)
+        self._engines = {(frozenset[int](), False): build_engine(spec, self._tables)}
+        self._plain_calls: list[Call | None] = [None] * 4
+        """For each way to set `add_special` and `parse_special` to `True` or `False`."""
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -50,6 +62,28 @@ class Encoder:
         added = self.spec.added_tokens
         return {t.content: t.id for t in added if not t.special and t.content in found}
 
+    def engine(
+        self,
+        *,
+        suppress_specials: bool = False,
+        also_suppress: Iterable[int] = (),
+        dropout: bool = False,
+    ) -> Engine:
+        """An engine whose model gives no suppressed id. Each is built when it is first needed.
+
+        A special token that is not parsed is still text, and a model that has it as a piece could
+        merge that text into its id. Most models cannot, and for them this is the usual engine.
+        """
+        ids = list(also_suppress)
+        if suppress_specials:
+            ids += self._special_ids if dropout else self._producible_special_ids
+        # Dropout can reach pieces that the usual merges never make.
+        suppressed = frozenset(ids if dropout else filter(self._tables.model.can_produce, ids))
+        key = (suppressed, dropout)
+        if key not in self._engines:
+            self._engines[key] = build_engine(self.spec, self._tables, suppressed, dropout)
+        return self._engines[key]
+
     def call(
         self,
         add_special: bool,
@@ -60,12 +94,16 @@ class Encoder:
         continued: bool = False,
         unfinished: bool = False,
     ) -> Call:
-        """The engine for these options, with the options bound to it."""
+        """Checks the options of `Tokenizer.encode`, and binds them to the engine that they need.
+
+        For a part of a document, `continued` says that text came before it, and `unfinished` that
+        more follows. The template's ids and any dummy prefix then go only at the true ends.
+        """
         key = None
         is_plain = not (dropout or continued or unfinished)
         if is_plain and type(add_special) is type(parse_special) is bool:
             key = 2 * parse_special + add_special
-            if known := self._calls[key]:
+            if known := self._plain_calls[key]:
                 return known
         specials = self._recognised(parse_special)
         suppresses = specials is not None
@@ -74,7 +112,7 @@ class Encoder:
             markers = list(self.plain_turn_markers.values())
         seed = self._dropout_seed(dropout, seed) if dropout else 0
         call = Call(
-            self.plan.engine(hide_specials=suppresses, dropout=bool(dropout), markup=markers),
+            self.engine(suppress_specials=suppresses, also_suppress=markers, dropout=bool(dropout)),
             checked_flag(add_special, "add_special"),
             specials,
             float(dropout or 0),
@@ -84,8 +122,16 @@ class Encoder:
             markers,
         )
         if key is not None:
-            self._calls[key] = call
+            self._plain_calls[key] = call
         return call
+
+    @cached_property
+    def _special_ids(self) -> list[int]:
+        return [token.id for token in self.spec.added_tokens if token.special]
+
+    @cached_property
+    def _producible_special_ids(self) -> list[int]:
+        return list(filter(self._tables.model.can_produce, self._special_ids))
 
     def _recognised(self, parse_special: ParseSpecial) -> list[int] | None:
         """The ids of the special tokens to recognise, or None for all."""
