@@ -8,9 +8,10 @@ from tests.support.data import data_path, need
 from tests.training.support import mixed
 from tokenloom.errors import InputError
 from tokenloom.spec.kinds import blank_spec
+from tokenloom.training import MAX_WORDS
 from tokenloom.training.counting import count_words
 from tokenloom.training.merges import listed
-from tokenloom.training.options import MAX_WORDS, checked_options
+from tokenloom.training.options import checked_options
 
 
 def counted(spec, texts, threads, max_words=MAX_WORDS):
