@@ -63,3 +63,17 @@ def test_a_part_imports_only_lower_layers():
         if LAYERS[part_of(imported)] >= LAYERS[part_of(module)]
     ]
     assert upwards == []
+
+
+def test_only_the_tokenizer_uses_its_private_attributes():
+    """The rest of the package is handed the `Core`, or gets it from `core_of`."""
+    private = {"_core", "_spec", "_collator", "_detokenizer", "_chat_renderer"}
+    reaching = [
+        f"{module}: {ast.unparse(node)}"
+        for module, tree in TREES.items()
+        if module != "tokenloom.tokenizer"
+        for node in ast.walk(tree)
+        if isinstance(node, ast.Attribute) and node.attr in private
+        if ast.unparse(node.value) != "self"
+    ]
+    assert reaching == []

@@ -158,6 +158,7 @@ def test_threads_can_share_a_tokenizer():
 def test_json_there_and_back(bert):
     text = sample("english", 1)[0]
     assert Tokenizer.from_json(bert.to_json()).encode(text) == bert.encode(text)
+    assert Tokenizer.from_json("\ufeff" + bert.to_json()).encode(text) == bert.encode(text)
 
 
 def test_forty_thousand_tokens_at_once(gpt2):

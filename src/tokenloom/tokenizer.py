@@ -405,12 +405,13 @@ class Tokenizer:
     @classmethod
     def from_json(cls, text: str | bytes) -> Tokenizer:
         """From the contents of a `tokenizer.json`."""
+        from tokenloom._util.files import without_mark
         from tokenloom.formats import huggingface
 
         if not isinstance(text, str | bytes):
             raise InputTypeError(f"text must be str or bytes, not {type(text).__name__}")
         data = text.encode(errors="surrogatepass") if isinstance(text, str) else text
-        return cls(huggingface.read(data, "the JSON text"))
+        return cls(huggingface.read(without_mark(data), "the JSON text"))
 
     def to_json(self) -> str:
         """The contents of a `tokenizer.json` that gives the same ids."""

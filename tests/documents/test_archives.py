@@ -138,7 +138,7 @@ def test_no_room_for_the_copy_is_explained(read, monkeypatch):
     with tempfile.NamedTemporaryFile() as copy:
         copy.writelines = full
         monkeypatch.setattr(tempfile, "TemporaryFile", lambda: copy)
-        with pytest.raises(AccessError, match=r"cannot be copied to .*No space left.*TMPDIR"):
+        with pytest.raises(AccessError, match=r"cannot copy .* to .*No space left.*TMPDIR"):
             read("a.tar.gz", archive(TREE, "tar.gz"))
 
 

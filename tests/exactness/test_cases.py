@@ -1,14 +1,19 @@
-"""Small inputs of the kinds that users report as bugs, from a file kept outside the repository."""
+"""Small inputs of the kinds that users report as bugs, with the right answers.
+
+In `cases.jsonl`, `model` is a path in the data folder, `why` says what the case guards, and
+`reference` says where its answer came from.
+"""
 
 import json
 from functools import lru_cache
+from pathlib import Path
 
 import pytest
 
 import tokenloom
-from tests.support.data import data_path, shared_path
+from tests.support.data import data_path
 
-LINES = shared_path("cases.jsonl").read_bytes().splitlines()
+LINES = Path(__file__).with_name("cases.jsonl").read_bytes().splitlines()
 CASES = sorted(map(json.loads, LINES), key=lambda case: case["model"])
 
 

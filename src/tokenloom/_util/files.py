@@ -12,15 +12,17 @@ from tokenloom.errors import AccessError, NotFoundError, TokenloomError
 
 
 @contextmanager
-def accessing(path: Path, verb: str = "read") -> Iterator[None]:
+def accessing(place: object, verb: str = "read", advice: str = "") -> Iterator[None]:
+    """Turns an `OSError` into one of our errors, which names the file, folder or URL."""
     try:
         yield
     except TokenloomError:
         raise
-    except FileNotFoundError:
-        raise NotFoundError(f"{path}: no such file or folder") from None
     except OSError as error:
-        raise AccessError(f"cannot {verb} {path}: {error.strerror or error}") from None
+        if isinstance(error, FileNotFoundError) and not advice:
+            raise NotFoundError(f"{place}: no such file or folder") from error
+        problem = f"cannot {verb} {place}: {error.strerror or error}"
+        raise AccessError(f"{problem}; {advice}" if advice else problem) from error
 
 
 def read_file(path: Path) -> bytes:

@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import numbers
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from contextlib import contextmanager
-from pathlib import Path
 
 from tokenloom._util.arguments import check_choice, checked_count, checked_flag
+from tokenloom._util.files import accessing
 from tokenloom.config import default_threads
 from tokenloom.corpus.shards import llmc
 from tokenloom.corpus.shards.fingerprint import fingerprint
@@ -23,7 +22,7 @@ from tokenloom.documents.listing import list_inputs
 from tokenloom.documents.rows import InputFormat, OnError, ReadOptions
 from tokenloom.documents.selection import Globs, Listing, Selection
 from tokenloom.documents.sources import Inputs, PathName, Source, local_folder
-from tokenloom.errors import AccessError, InputError, InputTypeError, TokenloomError
+from tokenloom.errors import InputError, InputTypeError
 from tokenloom.tokenizer import Tokenizer, core_of
 
 # In a chat model's folder, `eos_id` is the end of a turn. Documents end with one of these.
@@ -105,7 +104,7 @@ def pack(
             warnings.warn(message, stacklevel=2)
     sources = folder.without_outputs(_rereadable(listing.sources))
     job = Job(tok, recipe, sources, _choice(listing), workers, executor, progress)
-    with _writing(folder.path):
+    with accessing(folder.path, "write to", "once that is mended, the same command resumes"):
         manifest = pack_into(folder, job, overwrite=overwrite)
         for message in (*stray_files(folder.path, manifest), *llmc.obstacles(manifest)):
             warnings.warn(message, stacklevel=2)
@@ -205,17 +204,3 @@ def _rereadable(sources: Sequence[Source]) -> Sequence[Source]:
         if source.is_pipe:
             raise InputError(f"{source.name}: pack needs files, which it can read again to resume")
     return sources
-
-
-@contextmanager
-def _writing(folder: Path) -> Iterator[None]:
-    try:
-        yield
-    except TokenloomError:
-        raise
-    except OSError as error:
-        failure = AccessError(
-            f"cannot write to {folder}: {error.strerror or error}; "
-            "once that is mended, the same command resumes"
-        )
-        raise failure from error

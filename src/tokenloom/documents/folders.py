@@ -8,9 +8,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from tokenloom._util.files import accessing
 from tokenloom.documents.encodings import as_utf8
 from tokenloom.documents.omissions import Omissions, Reason
-from tokenloom.documents.sources import Source, access, open_local, read_stored
+from tokenloom.documents.sources import Source, open_local, read_stored
 
 if TYPE_CHECKING:
     from tokenloom.documents.patterns import Patterns
@@ -55,7 +56,7 @@ def local_node(name: str, above: tuple[tuple[int, int], ...] = ()) -> Node:
 
 def _local_children(folder: str, above: tuple[tuple[int, int], ...]) -> dict[str, Node]:
     children: dict[str, Node] = {}
-    with access(folder), os.scandir(folder) as found:
+    with accessing(folder), os.scandir(folder) as found:
         for entry in found:
             name = entry.name if folder == "." else entry.path
             try:

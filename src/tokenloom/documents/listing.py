@@ -13,6 +13,7 @@ from typing import IO
 
 from msgspec.structs import replace
 
+from tokenloom._util.files import accessing
 from tokenloom.documents import splits
 from tokenloom.documents.entries import Entry
 from tokenloom.documents.folders import Folder, Node, Special, is_hidden, local_node, nested
@@ -23,7 +24,6 @@ from tokenloom.documents.sources import (
     WILDCARD,
     Inputs,
     Source,
-    access,
     is_url,
     without_secrets,
 )
@@ -48,7 +48,7 @@ def list_inputs(
         if not isinstance(given, str | os.PathLike):
             raise InputTypeError(f"an input must be a path or a URL, not {type(given).__name__}")
         name = without_secrets(os.fspath(given))
-        with access(name):
+        with accessing(name):
             found = _find(os.fspath(given))
         if isinstance(found, Source):
             found = _named_file(found, options)
@@ -123,7 +123,7 @@ def _local_glob(pattern: str) -> Source | Folder:
     nodes: dict[str, Node] = {}
     for match in map(Path, glob.glob(pattern, recursive=True)):  # noqa: PTH207 (it needs no base)
         if match != root:
-            with access(str(match)):
+            with accessing(match):
                 nodes[match.relative_to(root).as_posix()] = local_node(str(match))
     is_chosen = _picks_by_name(pattern) or any(part.startswith(".") for part in parts[fixed:])
     return nested(str(root) if fixed else "", nodes, is_chosen=is_chosen)

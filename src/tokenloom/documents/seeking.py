@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
+from tokenloom._util.files import accessing
 from tokenloom.documents import streams
 from tokenloom.documents.compression import SIGNATURE_BYTES, compression_of, decompressed
-from tokenloom.documents.sources import Source, access, read_stored
-from tokenloom.errors import AccessError, TokenloomError
+from tokenloom.documents.sources import Source, read_stored
 
 
 @contextmanager
@@ -23,14 +23,14 @@ def random_access(
     stream, if the caller has begun to read it.
     """
     if not source.is_pipe:
-        with access(source.name), source.open() as file:
+        with accessing(source.name), source.open() as file:
             can_seek = isinstance(file, io.FileIO) if local else file.seekable()
             if can_seek and not compression_of(file.read(SIGNATURE_BYTES)):
                 file.seek(0)
                 yield file
                 return
     content = content or decompressed(read_stored(source), source.name)
-    with access(source.name), _copy_of(content, source.name) as copy:
+    with accessing(source.name), _copy_of(content, source.name) as copy:
         yield copy
 
 
@@ -39,14 +39,8 @@ def _copy_of(content: streams.Blocks, name: str) -> Iterator[IO[bytes]]:
     import tempfile
 
     with tempfile.TemporaryFile() as copy:
-        try:
+        advice = "unpack or download it, or name a folder with more room in TMPDIR"
+        with accessing(f"{name} to {tempfile.gettempdir()}", "copy", advice):
             copy.writelines(content)
             copy.seek(0)
-        except TokenloomError:
-            raise
-        except OSError as error:
-            raise AccessError(
-                f"{name}: cannot be copied to {tempfile.gettempdir()}: {error.strerror or error}; "
-                "unpack or download it, or name a folder with more room in TMPDIR"
-            ) from error
         yield copy

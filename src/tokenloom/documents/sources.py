@@ -5,15 +5,16 @@ from __future__ import annotations
 import io
 import os
 import re
-from collections.abc import Callable, Generator, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Callable, Generator, Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import IO
 
 from msgspec import Struct
 
+from tokenloom._util.files import accessing
 from tokenloom.documents import streams
-from tokenloom.errors import AccessError, InputError, InputTypeError, NotFoundError, TokenloomError
+from tokenloom.errors import InputError, InputTypeError
 
 PathName = str | os.PathLike[str]
 Inputs = PathName | Iterable[PathName]
@@ -45,7 +46,7 @@ def open_local(name: str) -> IO[bytes]:
 
 def read_stored(source: Source, size: int | None = None) -> Generator[bytes, None, None]:
     """A file's bytes as they are stored, in blocks of that size."""
-    with access(source.name), source.open() as file:
+    with accessing(source.name), source.open() as file:
         yield from streams.read_blocks(file, size)
 
 
@@ -58,19 +59,6 @@ def local_folder(given: PathName) -> Path:
     if Path(given).is_file():
         raise InputError(f"{given} is a file, not a folder")
     return Path(given)
-
-
-@contextmanager
-def access(name: str) -> Iterator[None]:
-    """Reports a failure to reach a file as one of our errors, with the file's name."""
-    try:
-        yield
-    except TokenloomError:
-        raise
-    except FileNotFoundError as error:
-        raise NotFoundError(f"{name}: no such file or folder") from error
-    except OSError as error:
-        raise AccessError(f"{name}: cannot be read: {error.strerror or error}") from error
 
 
 def is_url(name: str) -> bool:

@@ -5,8 +5,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from tokenloom._util.files import read_file, write_files
-from tokenloom.errors import AccessError, FormatError
+from tokenloom._util.files import accessing, read_file, write_files
+from tokenloom.errors import FormatError
 
 
 def fetch(address: str, sha256: str) -> bytes:
@@ -43,12 +43,10 @@ def _download(address: str, path: Path | None) -> bytes:
     # tiktoken downloads with requests too, so the same proxy and certificate settings apply.
     import requests
 
-    try:
+    advice = "to work offline, load a copy by its path" + (
+        f", or keep one as {path}" if path else ""
+    )
+    with accessing(address, "download", advice):
         response = requests.get(address, timeout=60)
         response.raise_for_status()
-    except OSError as error:
-        raise AccessError(
-            f"cannot download {address}: {error}. To work offline, load a copy by its path"
-            + (f", or keep one as {path}" if path else "")
-        ) from None
     return bytes(response.content)

@@ -20,12 +20,14 @@ def test_it_names_the_parts():
         "chat templates": "none",
     }
     assert expected.items() <= lines_of(data_path("hub/bert")).items()
+    assert "mask_token [MASK]" in lines_of(data_path("hub/bert"))["named tokens"].split(", ")
 
 
 def test_json_lists_all_that_the_text_cuts_short():
     assert lines_of("byt5")["special tokens"].endswith(" and 120 more")
     facts = json.loads(run("info", "byt5", "--json").out)
     assert facts["special_tokens"] == tokenloom.load("byt5").special_tokens
+    assert facts["named_tokens"]["eos_token"] == "</s>"
     assert (facts["template"], facts["eos_ids"], facts["bos_id"]) == (["A", 1], [1], None)
 
 

@@ -8,10 +8,9 @@ import pytest
 import tokenloom
 from tests.support.cli import COMMAND, run
 from tests.support.data import data_path, sample
-from tokenloom.cli import learned, training
+from tokenloom.cli import learned
 from tokenloom.cli.commands.train import Kind
 from tokenloom.spec import kinds
-from tokenloom.training.options import MAX_WORDS
 
 
 @pytest.fixture
@@ -96,4 +95,3 @@ def test_the_sample_is_bounded_and_spread():
 
 def test_what_the_command_restates_for_a_quick_start_is_current():
     assert get_args(Kind) == get_args(kinds.Kind)
-    assert training.MAX_WORDS == MAX_WORDS

@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
+from tokenloom._util.files import accessing
 from tokenloom.corpus.shards.manifest import Format, IdType, Recipe, Shard
 from tokenloom.corpus.shards.views import (
     Ends,
@@ -25,7 +26,6 @@ from tokenloom.corpus.shards.views import (
     mapped,
 )
 from tokenloom.documents.arrow import import_pyarrow
-from tokenloom.documents.sources import access
 from tokenloom.errors import InputError
 
 END = np.dtype("<i8")
@@ -190,7 +190,7 @@ def layout_of(recipe: Recipe) -> Layout:
 
 def open_shard(folder: Path, recipe: Recipe, shard: Shard) -> ShardView:
     stem = (folder / shard.files[0].name).with_suffix("")
-    with access(str(stem)):
+    with accessing(stem):
         return layout_of(recipe).open(stem, shard)
 
 

@@ -11,9 +11,9 @@ import msgspec
 import xxhash
 from msgspec import Meta, Struct
 
+from tokenloom._util.files import accessing
 from tokenloom.documents import streams
 from tokenloom.documents.rows import ReadOptions
-from tokenloom.documents.sources import access
 from tokenloom.errors import FormatError, UnsupportedError
 
 VERSION = 1
@@ -123,7 +123,7 @@ class _Versioned(Struct):
 
 def read_record(path: Path, kind: type[Record]) -> Record:
     """Reads a manifest, or another record that has its version."""
-    with access(str(path)):
+    with accessing(path):
         data = path.read_bytes()
     try:
         version = msgspec.json.decode(data, type=_Versioned).version
@@ -154,7 +154,7 @@ def describe(path: Path) -> File:
 def find_damage(folder: Path, file: File, *, read: bool) -> str | None:
     """What is wrong with a file, if anything. Without `read`, only its size is looked at."""
     path = folder / file.name
-    with access(str(path)):
+    with accessing(path):
         if not path.is_file():
             return f"{path} is missing"
         if (size := path.stat().st_size) != file.size:

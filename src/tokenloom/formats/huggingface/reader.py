@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from tokenloom._kernel import Pieces, Strings
 from tokenloom._util.file_checks import decode_json, located
-from tokenloom._util.files import without_mark
 from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.formats.huggingface.stages import DECODERS, NORMALIZERS, PRE_TOKENIZERS, read_stages
 from tokenloom.formats.huggingface.template import read_template
@@ -70,7 +69,7 @@ class _File(Struct):
 def read(data: bytes, where: str, *, exact_scores: bool = False) -> Spec:
     """With `exact_scores`, Unigram scores are rounded as Python does, not as tokenizers does."""
     with located(where):
-        file = decode_json(without_mark(data), _File)
+        file = decode_json(data, _File)
         if file.model is None:
             raise FormatError('this is not a tokenizer.json: it has no "model"')
         if file.version != "1.0":
