@@ -21,7 +21,7 @@ _WORD_START = re.compile(r"(?<=\S) |(?<=\n)")
 _JOINED = re.compile("\r\n|\u200d.|.[\u200d\U0001f3fb-\U0001f3ff]", re.DOTALL)
 _LONGEST_CLUSTER = 32
 _CHARACTERS_PER_TOKEN = 6
-"""More than most text has."""
+"""More than most text has. It only decides how much text is tried first."""
 
 
 class Chunk(NamedTuple):
@@ -67,12 +67,14 @@ def truncate(core: Core, text: str, max_tokens: int, *, side: str) -> str:
 
 
 def _prefixes(text: str, offsets: NDArray[np.int32], most: int) -> Iterator[str]:
+    """The starts of the text that end between two tokens, from `most` tokens down to one."""
     starts, ends = offsets.T
     for tokens in range(most, 0, -1):
         yield text[: min(ends[tokens - 1], starts[tokens])]
 
 
 def _suffixes(text: str, offsets: NDArray[np.int32], most: int) -> Iterator[str]:
+    """The same for the ends of the text."""
     starts, ends = offsets.T
     for tokens in range(most, 0, -1):
         suffix = text[max(starts[-tokens], ends[-tokens - 1]) :]
@@ -86,6 +88,8 @@ def _offsets(core: Core, text: str) -> NDArray[np.int32]:
 
 
 class _Limit:
+    """A limit of tokens, as `added` for the template's own and `room` for those of the text."""
+
     def __init__(self, core: Core, text: str, max_tokens: int) -> None:
         check_text(text)
         self.max_tokens = checked_count(max_tokens, "max_tokens", lowest=0)
@@ -115,7 +119,10 @@ class _Cutter:
             start = self._shared_from(found, overlap) if overlap else done
 
     def _fit(self, start: int, done: int) -> Chunk | None:
-        """A chunk from `start` that ends past `done`."""
+        """A chunk from `start` that ends past `done`, where the chunk before it ended.
+
+        A candidate that is too long when counted alone shrinks by its excess, and is tried again.
+        """
         room = self._limit.room
         furthest = max(self._breaks.reach(start, room), done + 1)
         while furthest > done:

@@ -1,4 +1,4 @@
-"""What is built on first use, kept from hanging a forked child.
+"""A lazy attribute that is safe across a fork, because it has no lock.
 
 A child has only the thread that forked. It would wait for ever on a lock that another one held.
 """

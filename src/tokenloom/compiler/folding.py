@@ -68,6 +68,7 @@ def fold(source: Spec, normalizing: list[Step], splitting: list[Step]) -> Folded
 
 
 def _can_take_bytes(model: spec.Model) -> bool:
+    """Whether the model works the same on raw bytes as on ByteLevel's printable characters."""
     if not isinstance(model, spec.BPE) or model.byte_fallback:
         return False
     affixes = model.continuing_subword_prefix + model.end_of_word_suffix
@@ -75,7 +76,10 @@ def _can_take_bytes(model: spec.Model) -> bool:
 
 
 def _can_take_spaces(model: spec.Model) -> bool:
-    """It cannot if "▁" might fall back to its bytes, which are not those of a space."""
+    """Whether the model works the same with " " for "▁".
+
+    It does not if "▁" might fall back to its bytes, which are not those of a space.
+    """
     if isinstance(model, spec.WordPiece | spec.WordLevel) or not model.byte_fallback:
         return True
     mark = model.pieces.find(MARK)
@@ -94,7 +98,11 @@ def _ignores_spaces(source: Spec) -> bool:
 
 
 def _without_word_prefix(steps: list[Step]) -> list[Step] | None:
-    """A split at white space and then Metaspace, as one split. Only new words need the mark."""
+    """Fuses a split at white space and a Metaspace after it into one split, as in T5 and XLM-R.
+
+    The split drops every space, so Metaspace only puts "▁" before each word. The model can do that
+    itself, and then only for the words that are not in the cache.
+    """
     splits = steps[-1:] == [_SPLIT_AT_MARKS]
     match steps[:-1] if splits else steps:
         case [*earlier, Words() as words, marking, prefix] if (

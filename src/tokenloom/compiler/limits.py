@@ -15,7 +15,8 @@ from tokenloom.regex.syntax import matches_empty, sets_of
 MOST_STAGES = 256
 MOST_GROWTH = 100_000
 
-# These do nothing more to their own output, so a row of them grows text no more than NFKD does.
+# These do not expand their own output again, so any run of them grows a text at most as much as
+# NFKD does, which turns U+FDFA into 18 characters.
 _UnicodeRule = spec.BaseCharacter | spec.BertNormalizer | spec.Lowercase | spec.NormalForm
 _LONGEST_DECOMPOSITION = 18
 
@@ -26,7 +27,7 @@ def check_limits(source: spec.Spec) -> None:
     _check_count(encoding, "normalizers and pre-tokenizers")
     _check_count(decoding, "decoders")
     _check_count(source.template.trims, "post-processors")
-    # Forty stages that each double a letter would fill any memory.
+    # Growth multiplies: forty stages that each double a letter would make a terabyte of one.
     for stages, what in ((encoding, "normalizers and pre-tokenizers"), (decoding, "decoders")):
         if _growth(stages, is_decoding=stages is decoding) > MOST_GROWTH:
             raise UnsupportedError(

@@ -16,11 +16,15 @@ def compile_model(model: spec.Model, folding: Folding, dropout: bool = False) ->
 def suppressing(
     whole: Model, ids: list[int], model: spec.Model, folding: Folding, dropout: bool
 ) -> Model:
-    """`whole`, but no text gives these ids, except that unknown text gives the unknown token."""
+    """A model like `whole` that gives none of `ids`, except the unknown token for unknown text.
+
+    Usually that is the model with those pieces removed.
+    """
     pieces = pieces_without(folding.of_pieces(model.pieces), ids)
     without = _model_of(model, pieces, folding, dropout)
     if isinstance(model, spec.BPE) and np.isin(model.merges.reshape(-1, 3)[:, :2], ids).any():
-        # Longer tokens are built from a hidden one, and text must still give those.
+        # Longer tokens are merged from a suppressed one, and must still be given. So `without` is
+        # used only for the words in which `whole` ends up with a suppressed id.
         return whole.avoiding(ids, without)
     return without
 

@@ -18,7 +18,9 @@ CharacterNormalizer = (
     | spec.StripAccents
 )
 
-# What BERT takes for Chinese. Unicode's Extension E starts at U+2B820, but BERT's does not.
+# Ranges are pairs of a first code point and the one after the last.
+# These are what BERT takes for Chinese. Unicode's Extension E starts at U+2B820, but BERT's does
+# not.
 _IDEOGRAPHS = (
     *(0x3400, 0x4DC0, 0x4E00, 0xA000, 0xF900, 0xFB00, 0x20000, 0x2A6E0),
     *(0x2A700, 0x2B820, 0x2B920, 0x2CEB0, 0x2F800, 0x2FA20),
@@ -28,7 +30,11 @@ _NMT_SPACES = "\t\n\f\r\u1680\u200b\u200c\u200d\u200e\u200f\u2028\u2029\u2581\uf
 
 
 def stages_for(normalizers: list[CharacterNormalizer]) -> list[Stage]:
-    """As few passes over the text as the rules allow."""
+    """Packs the rules into as few passes over the text as possible.
+
+    A rule that maps one character at a time can share a pass with any other. A pass holds at most
+    one contextual rule: one that also looks at a character's neighbours, as NFC does.
+    """
     passes: list[list[Rule]] = []
     for rule in (rule for normalizer in normalizers for rule in _rules(normalizer)):
         if not passes or (rule.is_contextual and any(one.is_contextual for one in passes[-1])):

@@ -1,8 +1,9 @@
 """Which splits the SIMD scanners can do, and the character classes that they need for it.
 
-A scanner stands in for a pattern if the two compile to the same DFA, however the pattern is
-spelled. It leaves the rest to that DFA: characters of the class `HARD`, very long pieces, and
-spaces at the end of a text. So patterns that differ only there share a scanner.
+A scanner is hand-written code that finds the words of one well-known pattern, 64 characters at a
+time. It is used for a pattern if the two compile to the same DFA, however the pattern is written.
+It hands the rare cases back to the pattern's own DFA: characters of the class `HARD`, very long
+words, and spaces at the end of a text. So patterns that differ only in those share a scanner.
 """
 
 from collections.abc import Iterable
@@ -80,7 +81,7 @@ class Scanned(NamedTuple):
 def find_scanner(patterns: tuple[Pattern, ...]) -> Scanned | None:
     """The scanner for splitting by each of `patterns` in turn, if there is one."""
     size = sum(len(pattern.text) for pattern in patterns)
-    # Compiling takes milliseconds, so the likeliest goes first.
+    # Compiling a candidate takes milliseconds, so the one nearest in length is tried first.
     candidates = sorted(
         (known for known in KNOWN if len(known[1]) == len(patterns)),
         key=lambda known: abs(sum(map(len, known[1])) - size),
@@ -106,6 +107,8 @@ def word_scanner(
 
 @cache
 def _fused(patterns: tuple[Pattern, ...]) -> Dfa | None:
+    """One DFA for splitting by each pattern in turn, or `None` if there is no such DFA."""
+
     def fuse(first: Node | None, second: Node | None) -> Node | None:
         return first and second and fuse_isolated(first, second)
 
@@ -124,6 +127,7 @@ def _members(char_class: str) -> CharSet:
 
 @cache
 def _classes(grammar: Grammar) -> CodeTable:
+    """Each character's bits, with the meanings that kernel/simd/grammar.h gives them."""
     letters, numbers, spaces = _members(r"\p{L}"), _members(r"\p{N}"), unicode.white_space()
     common = [(NUMBER, numbers), (SPACE, spaces), (NEWLINE, CharSet.of("\r\n"))]
     if grammar == Grammar.GPT2:

@@ -62,7 +62,11 @@ def _group_of(step: Step) -> str:
 
 
 def _isolating(patterns: tuple[Pattern, ...]) -> Iterator[Stage]:
-    """One scanner for all the patterns if there is one, or else a stage for each."""
+    """Stages for consecutive splits that each make words of their matches and of the gaps.
+
+    That is one scanner for all the patterns if there is one, as for DeepSeek's three, and otherwise
+    a stage for each.
+    """
     if whole := find_scanner(patterns):
         yield _scanning(whole, Behavior.Isolated, invert=False)
     elif len(patterns) == 1:

@@ -29,12 +29,16 @@ class SplitAtChars(Struct, frozen=True):
 
 
 class Words(Struct, frozen=True):
-    """A split by the kinds of neighbouring characters, as `scanners.word_scanner` does it."""
+    """A split that needs no pattern. A word is a run of the characters that are in no set."""
 
     dropped: CharSet = CharSet()
+    """These end a word and belong to none, as BERT's white space does."""
     alone: CharSet = CharSet()
+    """Each of these is a word, as BERT's punctuation is."""
     opens_word: CharSet = CharSet()
+    """Each of these starts a word, as "▁" does."""
     other_run: CharSet = CharSet()
+    """A run of these is a word of its own, as a run of digits can be."""
 
 
 Step = (

@@ -38,6 +38,11 @@ class ChainReader:
 
 
 def _steps(decoders: Sequence[spec.Decoder], errors: str) -> list[Step]:
+    """A step for each decoder.
+
+    `Fuse` joins all tokens into one, which would make a stream wait for the last. So it is left out
+    where every later decoder can work on the fused text fragment by fragment.
+    """
     steps: list[Step] = []
     for index, stage in enumerate(decoders):
         rest = decoders[index + 1 :]
@@ -53,7 +58,7 @@ def _steps(decoders: Sequence[spec.Decoder], errors: str) -> list[Step]:
 
 
 def _step(stage: spec.Decoder, errors: str, eager: bool) -> Step:
-    """With `eager`, no later stage cares where a token ends."""
+    """With `eager`, no later stage cares where a token ends, so a step may give text early."""
     match stage:
         case spec.BPEDecoder(suffix):
             return stages.EndOfWord(suffix, eager)

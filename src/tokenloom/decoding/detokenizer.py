@@ -1,3 +1,5 @@
+"""Decodes with the kernel's table where the decoders allow it, and otherwise in Python."""
+
 from array import array
 from collections.abc import Container, Iterable, Sequence
 from itertools import pairwise
@@ -80,7 +82,8 @@ class Detokenizer:
             raise InputError(f"the id {id} has no token")
         if self._table:
             return self._table.spell(id, False) or b""
-        # Neighbours that no decoder edits keep the token from being first or last.
+        # Decoders treat the first and last tokens differently. So the token is decoded between two
+        # that no decoder edits, and what those two give by themselves is cut off again.
         before, after = LiteralText("("), LiteralText(")")
         text = self._read_pieces([before, self._piece(id), after])
         alone = self._read_pieces([before, after])
@@ -149,6 +152,11 @@ class Detokenizer:
         as_bytes: bool,
         row: int | None = None,
     ) -> Any:
+        """The general way, for when the table has answered `None`.
+
+        The table takes only plain sequences of valid ids. So this converts arrays, raises or skips
+        at an id with no token, and tries the table again before it runs the decoders in Python.
+        """
         flat = as_array(ids)
         is_row = flat is not None and flat.ndim == 1
         if is_row and (texts := self._decode_row(flat, skip_special, as_bytes)):
@@ -163,9 +171,10 @@ class Detokenizer:
 
 
 def _tokens_with_space_marks(spec: Spec) -> dict[int, str]:
-    """The added tokens that take a space out of the text, each as a piece that gives it back.
+    """The added tokens whose match includes a space, each with the piece that decodes to it.
 
-    Behind a dummy prefix, tokenizers looks for "Quillet" as "▁Quillet".
+    A normalizer that prepends "▁" also does so to an added token, so tokenizers looks for "Quillet"
+    as "▁Quillet". Decoded as written, that token would lose the space before it.
     """
     tokens = [t for t in spec.added_tokens if t.normalized and not (t.special or t.verbatim)]
     if not tokens:

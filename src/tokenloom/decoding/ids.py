@@ -33,7 +33,7 @@ def as_array(ids: Any) -> NDArray[Any] | None:
 
 
 def narrowed(ids: NDArray[Any]) -> NDArray[np.uint32]:
-    """Flat uint32 ids, in which whatever is out of range still is."""
+    """Flat uint32 ids. One that does not fit becomes `ID_LIMIT`, so that it stays invalid."""
     flat = ids.ravel()
     if flat.dtype == np.uint32:
         return flat

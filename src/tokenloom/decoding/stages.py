@@ -36,7 +36,7 @@ class LiteralText(str):
 
 
 Token = list[str]
-"""One or more parts. No two plain parts are neighbours."""
+"""A token's text, in parts that are plain or `LiteralText`. Neighbouring plain parts are joined."""
 Edit = Callable[[str], str]
 
 

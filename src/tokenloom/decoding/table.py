@@ -1,4 +1,8 @@
-"""Recognises the chains of decoders in which each token has bytes of its own."""
+"""Recognises the chains of decoders that the kernel can run from a table.
+
+In those, a token's bytes depend only on the token, and on whether it is the first or the last. So
+decoding is copying each id's bytes from the table.
+"""
 
 import codecs
 from collections.abc import Container
@@ -14,8 +18,10 @@ class Layout(NamedTuple):
 
     rewrites: list[Rewrite]
     stripped: int = 0
+    """The byte that is taken off."""
     strip_count: int = 0
     marks_last: bool = False
+    """Whether the last token decodes differently, which a stream cannot know in time."""
     first_until_text: bool = False
     """Whether every token counts as the first until one gives text."""
 

@@ -137,7 +137,8 @@ class _Reader:
     def pairs(
         self, texts: Texts, pairs: Texts, budget: int | None, strategy: str | None
     ) -> tuple[list[Encoded], list[Encoded]]:
-        # An odd token goes to the longer text, so there one of the lengths must be the true one.
+        # "longest_first" halves an odd budget in favour of the longer text. To tell which that is,
+        # the first is encoded whole, and the second at least as far as the first.
         compares = strategy == "longest_first" and budget is not None and budget % 2 == 1
         documents = documents_of(texts)
         first = self.heads(documents, None if compares or strategy == "only_second" else budget)

@@ -166,13 +166,19 @@ def _padding(options: Options) -> Padding | None:
 
 
 def _numbers_of(slot: Slot) -> tuple[int, int, int]:
+    """A slot as the kernel takes it: which text it is, or -1 and an id; and then its type id."""
     if isinstance(slot.content, str):
         return _TEXTS[slot.content], 0, slot.type_id
     return -1, slot.content, slot.type_id
 
 
 def _leads(spec: Spec) -> bytes:
-    """A `Lead` for each id, if trimming spares the space before the first token of a window."""
+    """For each id, a `Lead`: how its token starts. Empty for most tokenizers.
+
+    RoBERTa trims spaces off a token's offsets, but spares one before the first token. When a row
+    starts inside a text, another token becomes the first, and the kernel needs these to give its
+    space back.
+    """
     if not any(trim.add_prefix_space for trim in spec.template.trims):
         return b""
     leads = {id: _lead_of(piece) for id, piece in enumerate(spec.model.pieces.texts()) if piece}

@@ -29,7 +29,8 @@ def with_tokens(spec: Spec, tokens: Iterable[str], *, special: bool = False) -> 
     next_id = Vocabulary(spec).size
     stages = (*spec.normalizers, *spec.pre_tokenizers)
     byte_level = any(isinstance(stage, ByteLevel) for stage in stages)
-    # A normalizer that prepends would do so to the token too, and hide it inside a word.
+    # A normalizer that prepends "▁" would prepend it to a normalized token too, and the token
+    # would then be found only at the start of a word.
     prepends = any(isinstance(stage, Prepend | SentencePieceNormalizer) for stage in stages)
     for text in checked_tokens(tokens, "tokens"):
         if known := added.get(text):
@@ -63,7 +64,11 @@ def _is_id(slot: Slot) -> bool:
 def _with_opening(
     single: _Slots, pair: _Slots, wanted: bool, ids: tuple[int | None, ...], role: str
 ) -> tuple[_Slots, _Slots]:
-    """`ids` are those that count as the opening token; the first is the one to add."""
+    """The templates with or without an opening token. On reversed templates it does the closing
+    one.
+
+    `ids` are those that count as that token, and the first is the one to add.
+    """
     rest = tuple(dropwhile(_is_id, single))
     opening = {slot.content for slot in single[: len(single) - len(rest)]}
     if not wanted:

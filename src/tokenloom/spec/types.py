@@ -76,7 +76,7 @@ class Lowercase(Stage, frozen=True):
 
 
 class Nmt(Stage, frozen=True):
-    pass
+    """Removes control characters, and makes spaces of other white space."""
 
 
 class Precompiled(Stage, frozen=True):
@@ -131,7 +131,7 @@ Normalizer = (
 
 
 class BertPreTokenizer(Stage, frozen=True):
-    pass
+    """Splits at white space, and makes a word of each punctuation mark."""
 
 
 class CharDelimiterSplit(Stage, frozen=True):
@@ -163,7 +163,7 @@ class UnicodeScripts(Stage, frozen=True):
 
 
 class Whitespace(Stage, frozen=True):
-    pass
+    """Words are runs of word characters, and runs of other characters but white space."""
 
 
 class WhitespaceSplit(Stage, frozen=True):
@@ -238,7 +238,7 @@ class BPEDecoder(Stage, frozen=True):
 
 
 class ByteFallback(Stage, frozen=True):
-    pass
+    """Turns pieces such as "<0x0A>" into their bytes."""
 
 
 class CTC(Stage, frozen=True):
@@ -248,7 +248,7 @@ class CTC(Stage, frozen=True):
 
 
 class Fuse(Stage, frozen=True):
-    pass
+    """Joins all tokens into one, so that later decoders see the whole text."""
 
 
 class SentencePieceDecoder(Stage, frozen=True):
@@ -291,9 +291,12 @@ class AddedToken(Struct, frozen=True):
     id: Unsigned
     content: str
     special: bool = False
+    """Whether `parse_special` and `skip_special` apply to it."""
     normalized: bool = False
+    """Whether it is looked for in the normalized text, and not in the raw one."""
     single_word: bool = False
     lstrip: bool = False
+    """Whether it takes the white space on its left with it. `rstrip` is for the right."""
     rstrip: bool = False
     verbatim: bool = False
     """With `normalized`: the content is already normalized text, and decodes as a piece does."""
@@ -314,7 +317,7 @@ class Trim(Struct, frozen=True):
 
 
 class Template(Struct, frozen=True):
-    """What every post-processor comes down to."""
+    """What goes around one text or a pair, as in `[CLS] A [SEP]`. Each post-processor is one."""
 
     single: tuple[Slot, ...] = (Slot("A"),)
     pair: tuple[Slot, ...] = (Slot("A"), Slot("B", 1))
