@@ -1,4 +1,4 @@
-// Reading and writing UTF-8. All but `first_invalid` take valid text for granted.
+// BlockSplit and writing UTF-8. All but `first_invalid` take valid text for granted.
 #pragma once
 
 #include <string>

@@ -27,7 +27,7 @@ TokenTable::TokenTable(const Pieces& pieces, Pieces literal, std::span<const u32
     }
 }
 
-std::string TokenTable::spell(u32 id, Place place) const {
+std::string TokenTable::decode_token(u32 id, Place place) const {
     const bool literal = literal_.has(id);
     const std::string_view piece = literal ? literal_[id] : pieces_[id];
     std::string bytes(piece);
@@ -45,7 +45,7 @@ std::string TokenTable::spell(u32 id, Place place) const {
 }
 
 void TokenTable::fill(u32 id) {
-    const std::string bytes = spell(id, {});
+    const std::string bytes = decode_token(id, {});
     const u8 special = special_[id] ? Slot::kSpecial : 0;
     Slot& slot = slots_[id];
     if (bytes.size() <= sizeof slot.bytes) {

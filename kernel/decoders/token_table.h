@@ -29,7 +29,7 @@ public:
     Place distinct_places() const { return distinct_places_; }
 
     // `id` must have a token.
-    std::string spell(u32 id, Place place) const;
+    std::string decode_token(u32 id, Place place) const;
 
     // Appends tokens from the middle of a text. Returns false at an id with no token.
     bool append(std::span<const u32> ids, bool skip_special, Buffer<char>& out);

@@ -4,7 +4,7 @@
 
 namespace tokenloom {
 
-bool Flow::CutTester::read_sample(const Document& document, size_t position, size_t end) {
+bool PipelineRunner::CutTester::read_sample(const Document& document, size_t position, size_t end) {
     const size_t reach = document.units == Units::kUtf8 ? 96 : 40;
     size_t from = position - std::min(position, reach);
     size_t to = std::min(end, position + reach);
@@ -21,12 +21,12 @@ bool Flow::CutTester::read_sample(const Document& document, size_t position, siz
            document.append_to(sample_.bytes, position, to) == to - position;
 }
 
-std::optional<Text> Flow::CutTester::trimmed_for(const Stage& stage) {
+std::optional<Text> PipelineRunner::CutTester::trimmed_for(const Stage& stage) {
     const u32 size = u32(sample_.bytes.size());
     u32* const sides = sides_.reset(size);
     std::fill(sides, sides + sample_.cut, 0);
     std::fill(sides + sample_.cut, sides + size, 1);
-    const Text all{.data = sample_.bytes.data(), .size = size, .origins = sides};
+    const Text all{.data = sample_.bytes.data(), .size = size, .alignments = sides};
     const auto independent_at = [&](u32 at) {
         return stage.independent(all.char_before(at).code, all.char_at(at).code);
     };
@@ -49,7 +49,8 @@ std::optional<Text> Flow::CutTester::trimmed_for(const Stage& stage) {
     return trimmed;
 }
 
-std::optional<Cut> Flow::CutTester::test(const Document& document, size_t position, size_t end) {
+std::optional<Cut> PipelineRunner::CutTester::test(const Document& document, size_t position,
+                                                   size_t end) {
     if (!read_sample(document, position, end)) {
         return std::nullopt;
     }
@@ -72,8 +73,8 @@ std::optional<Cut> Flow::CutTester::test(const Document& document, size_t positi
     return allowed ? std::optional(Cut{position, true}) : std::nullopt;
 }
 
-void Flow::CutTester::text(const Text& text) {
-    const u32 cut = u32(std::count(text.origins, text.origins + text.size, 0));
+void PipelineRunner::CutTester::text(const Text& text) {
+    const u32 cut = u32(std::count(text.alignments, text.alignments + text.size, 0));
     has_left_ |= cut > 0;
     has_right_ |= cut < text.size;
     if (cut > 0 && cut < text.size) {
@@ -82,7 +83,7 @@ void Flow::CutTester::text(const Text& text) {
     }
 }
 
-void Flow::CutTester::spans(const Text& whole, const Spans& spans) {
+void PipelineRunner::CutTester::spans(const Text& whole, const Spans& spans) {
     was_split_ = true;
     for (size_t index = 0; index < spans.count; ++index) {
         text(whole.slice(spans.starts[index], spans.ends[index]));
@@ -91,8 +92,8 @@ void Flow::CutTester::spans(const Text& whole, const Spans& spans) {
 
 // A call may leave a special token or markup as text, so the boundary before one proves nothing.
 // White space is never markup.
-void Flow::CutTester::token(u32, bool special, const Text& taken) {
-    if (taken.origins[0] == 1 && !std::exchange(has_right_, true)) {
+void PipelineRunner::CutTester::token(u32, bool special, const Text& taken) {
+    if (taken.alignments[0] == 1 && !std::exchange(has_right_, true)) {
         was_split_ = true;
         depends_on_call_ = special || past_spaces(taken, 0) < taken.size;
     }

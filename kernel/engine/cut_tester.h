@@ -10,14 +10,14 @@ namespace tokenloom {
 // result there is the true one, whatever lies beyond. The cut must be such a place too. If the
 // stage then leaves a word boundary at the cut, nothing later can matter. Otherwise the text that
 // spans the cut is the next stage's sample, and in the end the model's.
-class Flow::CutTester final : private WordSink {
+class PipelineRunner::CutTester final : private WordSink {
 public:
     CutTester(const Pipeline& pipeline, const Model* model) : pipeline_(pipeline), model_(model) {}
 
     std::optional<Cut> test(const Document& document, size_t position, size_t end);
 
 private:
-    // Text whose origins are 0 before the cut and 1 after it.
+    // Text whose alignments are 0 before the cut and 1 after it.
     struct Sample {
         Buffer<char> bytes;
         u32 cut = 0;

@@ -15,8 +15,8 @@ TOKENLOOM_INLINE void store_lanes(const u32* lanes, u32 mask, u32* out) {
     std::memcpy(out, kept, sizeof kept);
 }
 
-TOKENLOOM_INLINE Offset offset_of(const u32* origins, u32 first, u32 last) {
-    return {i32(origins[first]), i32(origins[last] + 1)};
+TOKENLOOM_INLINE Offset offset_of(const u32* alignments, u32 first, u32 last) {
+    return {i32(alignments[first]), i32(alignments[last] + 1)};
 }
 
 }  // namespace
@@ -93,23 +93,23 @@ void Emitter::place_tokens(size_t first, const Place* places) {
         const u32 begin = choose(index == last_index, at, 0u);
         last_index = index;
         at = begin + Value::size_in(lane);
-        offsets[token] = offset_of(place.origins, begin, at - (at > begin));
+        offsets[token] = offset_of(place.alignments, begin, at - (at > begin));
         ids[token] = Value::id_in(lane);
         words[token] = place.word;
     }
 }
 
 void Emitter::trim(size_t first) {
-    const Trimming& trimming = program_.trimming;
+    const Trimming& trimming = parts_.trimming;
     for (size_t index = first; index < out_->count; ++index) {
         checkpoint_at(index);
         Offset& offset = out_->offsets[index];
         Trimming::Spaces spaces = trimming.spaces_of(out_->ids[index]);
         if (trimming.reads_text()) [[unlikely]] {
-            if (out_->ids[index] == trimming.spelled_as_text()) {
+            if (out_->ids[index] == trimming.unknown_id()) {
                 spaces = Trimming::spaces_of(text_.slice(offset.begin, offset.end).view());
             }
-            offset = offset_of(text_.origins, offset.begin, offset.end - 1);
+            offset = offset_of(text_.alignments, offset.begin, offset.end - 1);
         }
         trimming.trim(offset, spaces, index == first_token_);
     }
@@ -123,13 +123,13 @@ void Emitter::write_offsets(std::span<const Value> values, const Place* places) 
     for (const auto [index, token] : with_spans_) {
         const u32 count = values[index].spill_count();
         const u32* spans = cache_.spilled(values[index]) + count;
-        const u32* const origins = places[index].origins;
+        const u32* const alignments = places[index].alignments;
         each_paced(std::span(&out_->offsets[token], count), [&](Offset& offset) {
-            offset = offset_of(origins, spans[0], spans[1]);
+            offset = offset_of(alignments, spans[0], spans[1]);
             spans += 2;
         });
     }
-    if (program_.trimming.is_active()) {
+    if (parts_.trimming.is_active()) {
         trim(first);
     }
 }
@@ -158,21 +158,21 @@ void Emitter::write_one(u32 id, Offset offset, i32 word) {
 
 void Emitter::added_token(u32 id, Offset offset, Trimming::Spaces spaces, i32 word) {
     if (detail_ == Detail::kOffsets) {
-        program_.trimming.trim(offset, spaces, out_->count == first_token_);
+        parts_.trimming.trim(offset, spaces, out_->count == first_token_);
     }
     write_one(id, offset, word);
 }
 
 void Emitter::begin_row(bool add_special) {
-    for (size_t index = 0; add_special && index < program_.before.size(); ++index) {
-        write_one(program_.before[index], {0, 0}, kNoWord);
+    for (size_t index = 0; add_special && index < parts_.before.size(); ++index) {
+        write_one(parts_.before[index], {0, 0}, kNoWord);
     }
     first_token_ = out_->count;
 }
 
 void Emitter::end_row(bool add_special) {
-    for (size_t index = 0; add_special && index < program_.after.size(); ++index) {
-        write_one(program_.after[index], {0, 0}, kNoWord);
+    for (size_t index = 0; add_special && index < parts_.after.size(); ++index) {
+        write_one(parts_.after[index], {0, 0}, kNoWord);
     }
     out_->row_ends.push_back(i64(out_->count));
 }

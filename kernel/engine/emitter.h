@@ -7,14 +7,14 @@ namespace tokenloom {
 
 // Where a queued word lies.
 struct Place {
-    const u32* origins;
+    const u32* alignments;
     i32 word;
 };
 
 // Writes tokens to an output, in as much detail as is asked.
 class Emitter {
 public:
-    Emitter(const Program& program, const WordCache& cache) : program_(program), cache_(cache) {}
+    Emitter(const EngineParts& parts, const WordCache& cache) : parts_(parts), cache_(cache) {}
 
     void start(Detail detail, Output& output) {
         detail_ = detail;
@@ -22,7 +22,7 @@ public:
         first_token_ = kNone;
     }
 
-    // Where trimming reads the text: what the next words are part of. Their origins are then
+    // Where trimming reads the text: what the next words are part of. Their alignments are then
     // positions in it.
     void set_text(const Text& text) { text_ = text; }
 
@@ -48,7 +48,7 @@ private:
     void write_offsets(std::span<const Value> values, const Place* places);
     void write_one(u32 id, Offset offset, i32 word);
 
-    const Program& program_;
+    const EngineParts& parts_;
     const WordCache& cache_;
     Detail detail_ = Detail::kIds;
     Output* out_ = nullptr;

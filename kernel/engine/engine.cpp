@@ -34,31 +34,31 @@ size_t Engine::useful_threads(std::span<const Document> documents) {
                : std::min(useful, std::max(kThreadsForOne, units / kUnitsForAThread));
 }
 
-void Engine::share_out(std::span<const Document> documents, const Request& request, size_t threads,
-                       Output& result) const {
+void Engine::encode_on_threads(std::span<const Document> documents, const Request& request,
+                               size_t threads, Output& result) const {
     const bool is_lone = documents.size() == 1;
     const size_t most_windows = is_lone && threads > 2 ? 2 : 8;
     const size_t task_size = std::clamp(total_units(documents) / threads / 8, window_size(),
                                         most_windows * window_size());
     // Dropout draws by the number of a word, which only the task with its document's start knows.
-    const Dealer::Cuts cuts = request.dropout > 0               ? Dealer::kNone
-                              : program_.model->is_sequential() ? Dealer::kBetweenWords
-                                                                : Dealer::kAny;
-    Dealer dealer(documents, task_size, cuts, request.detail == Detail::kOffsets);
-    Collector collector(result);
+    const TaskQueue::Cuts cuts = request.dropout > 0             ? TaskQueue::kNone
+                                 : parts_.model->is_sequential() ? TaskQueue::kBetweenWords
+                                                                 : TaskQueue::kAny;
+    TaskQueue tasks(documents, task_size, cuts, request.detail == Detail::kOffsets);
+    ResultCollector collector(result);
     run_parallel(threads, [&](size_t) {
         workspaces_.lend([&](Workspace& workspace) {
             if (is_lone) {
                 workspace.cache.limit_growth(growth_for(threads, request.cache_bytes));
             }
-            Encoder& encoder = *workspace.encoder;
-            while (const std::optional<Task> task = dealer.next(encoder.flow())) {
+            ThreadEncoder& encoder = *workspace.encoder;
+            while (const std::optional<Task> task = tasks.next(encoder.runner())) {
                 if (task->number == 0 && task->to.row == documents.size()) {
                     // Text with no cut is one task, whose ids need not exist twice.
                     encoder.encode(documents, task->from, task->to, request, result);
                     break;
                 }
-                Collector::Share share{*task, collector.spare_output()};
+                ResultCollector::TaskResult share{*task, collector.spare_output()};
                 share.words =
                     encoder.encode(documents, task->from, task->to, request, share.output);
                 collector.add(std::move(share));
@@ -89,7 +89,7 @@ Output Engine::encode(std::span<const Document> documents, const Request& reques
             workspace.encoder->encode(documents, {}, {documents.size(), {}, 0}, request, result);
         });
     } else {
-        share_out(documents, request, threads, result);
+        encode_on_threads(documents, request, threads, result);
     }
     result.ids.shrink_to_fit();
     result.offsets.shrink_to_fit();
@@ -100,7 +100,7 @@ Output Engine::encode(std::span<const Document> documents, const Request& reques
 std::optional<Cut> Engine::last_cut(const Document& document) const {
     std::optional<Cut> cut;
     workspaces_.lend([&](Workspace& workspace) {
-        cut = workspace.encoder->flow().last_cut(document, !program_.model->is_sequential());
+        cut = workspace.encoder->runner().last_cut(document, !parts_.model->is_sequential());
     });
     return cut;
 }

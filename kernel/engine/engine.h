@@ -7,7 +7,7 @@ namespace tokenloom {
 // A tokenizer, ready to run on any number of threads at once.
 class Engine {
 public:
-    explicit Engine(Program program) : program_(std::move(program)), workspaces_(program_) {}
+    explicit Engine(EngineParts parts) : parts_(std::move(parts)), workspaces_(parts_) {}
 
     // A thread is worth its start, and its cold cache, only for a few windows or more.
     static size_t useful_threads(std::span<const Document> documents);
@@ -33,10 +33,10 @@ public:
     std::optional<Cut> last_cut(const Document& document) const;
 
 private:
-    void share_out(std::span<const Document> documents, const Request& request, size_t threads,
-                   Output& result) const;
+    void encode_on_threads(std::span<const Document> documents, const Request& request,
+                           size_t threads, Output& result) const;
 
-    Program program_;
+    EngineParts parts_;
     Workspaces workspaces_;
 };
 

@@ -21,7 +21,7 @@ void set_window_size(size_t units) {
 }
 
 // Runs one stage on whatever the stage before it gives.
-class Flow::Link final : public WordSink {
+class PipelineRunner::Link final : public WordSink {
 public:
     Link(const Stage& stage, WordSink& next) : stage_(stage), next_(next) {}
 
@@ -47,16 +47,16 @@ private:
     WordSink& next_;
 };
 
-Flow::Flow(const Pipeline& pipeline, const Model* model, WordSink& sink)
+PipelineRunner::PipelineRunner(const Pipeline& pipeline, const Model* model, WordSink& sink)
     : pipeline_(pipeline), first_(&sink), tester_(std::make_unique<CutTester>(pipeline, model)) {
     for (auto stage = pipeline.stages.rbegin(); stage != pipeline.stages.rend(); ++stage) {
         first_ = links_.emplace_back(std::make_unique<Link>(**stage, *first_)).get();
     }
 }
 
-Flow::~Flow() = default;
+PipelineRunner::~PipelineRunner() = default;
 
-void Flow::recognise(const Specials& specials) {
+void PipelineRunner::recognise(const Specials& specials) {
     for (const auto& link : links_) {
         link->scratch.specials = specials;
     }
@@ -64,8 +64,8 @@ void Flow::recognise(const Specials& specials) {
 
 // Tries the edges of the next spaces and line ends, which suit nearly every tokenizer, and then a
 // few places in a row. A test takes microseconds, so text with no cut must not get many.
-std::optional<Cut> Flow::cut_near(const Document& document, size_t from, size_t end,
-                                  bool within_words) {
+std::optional<Cut> PipelineRunner::cut_near(const Document& document, size_t from, size_t end,
+                                            bool within_words) {
     constexpr size_t kReach = 2048;
     const auto is_space = [&](size_t at) {
         return document.unit(at) == ' ' || document.unit(at) == '\n';
@@ -86,7 +86,8 @@ std::optional<Cut> Flow::cut_near(const Document& document, size_t from, size_t 
     return std::nullopt;
 }
 
-Cut Flow::cut_after(const Document& document, size_t target, size_t end, bool within_words) {
+Cut PipelineRunner::cut_after(const Document& document, size_t target, size_t end,
+                              bool within_words) {
     for (size_t step = window_size(); target < end; target += step, step += step / 8) {
         if (const std::optional<Cut> cut = cut_near(document, target, end, within_words)) {
             return *cut;
@@ -95,7 +96,7 @@ Cut Flow::cut_after(const Document& document, size_t target, size_t end, bool wi
     return {end, false};
 }
 
-std::optional<Cut> Flow::last_cut(const Document& document, bool within_words) {
+std::optional<Cut> PipelineRunner::last_cut(const Document& document, bool within_words) {
     for (size_t back = std::min<size_t>(window_size(), 512); back < document.size;
          back += back / 2 + 1) {
         if (const std::optional<Cut> cut =
@@ -106,8 +107,8 @@ std::optional<Cut> Flow::last_cut(const Document& document, bool within_words) {
     return std::nullopt;
 }
 
-void Flow::send(const Document& document, size_t begin, size_t end, bool continued,
-                std::optional<u32> first_char) {
+void PipelineRunner::send(const Document& document, size_t begin, size_t end, bool continued,
+                          std::optional<u32> first_char) {
     window_.clear();
     const size_t count = end - begin;
     const size_t valid = count > kLongestText ? count : document.append_to(window_, begin, end);
@@ -124,14 +125,14 @@ void Flow::send(const Document& document, size_t begin, size_t end, bool continu
               .size = u32(window_.size()),
               .at_start = !continued,
               .continued = continued};
-    if (first_char || (pipeline_.needs_origins && !continued)) {
-        number_chars(text.view(), first_char.value_or(0), origins_.reset(text.size));
-        text.origins = origins_.data();
+    if (first_char || (pipeline_.needs_alignments && !continued)) {
+        number_chars(text.view(), first_char.value_or(0), alignments_.reset(text.size));
+        text.alignments = alignments_.data();
     }
     first_->text(text);
 }
 
-void Flow::send_all(const Document& document, bool continued) {
+void PipelineRunner::send_all(const Document& document, bool continued) {
     for (size_t begin = 0; begin < document.size;) {
         const size_t end = cut_after(document, begin + window_size(), document.size).position;
         send(document, begin, end, continued || begin > 0);

@@ -17,7 +17,7 @@ struct Pipeline {
 
     std::vector<std::shared_ptr<const Stage>> stages;
     // Whether some stage has to know where the document starts after others have moved its text.
-    bool needs_origins = false;
+    bool needs_alignments = false;
 };
 
 // A place in a document where its halves can be encoded apart.
@@ -32,11 +32,11 @@ size_t window_size();
 void set_window_size(size_t units);
 
 // One thread's way through a pipeline.
-class Flow {
+class PipelineRunner {
 public:
     // With a `model`, cuts may also fall within words, where it allows them.
-    Flow(const Pipeline& pipeline, const Model* model, WordSink& sink);
-    ~Flow();
+    PipelineRunner(const Pipeline& pipeline, const Model* model, WordSink& sink);
+    ~PipelineRunner();
 
     void recognise(const Specials& specials);
 
@@ -47,7 +47,8 @@ public:
     std::optional<Cut> last_cut(const Document& document, bool within_words);
 
     // Sends the words between two cuts to the sink. `continued` says that `begin` is a cut and not
-    // the start of the document. `first_char`, the number of the character there, asks for origins.
+    // the start of the document. `first_char`, the number of the character there, asks for
+    // alignments.
     void send(const Document& document, size_t begin, size_t end, bool continued,
               std::optional<u32> first_char = {});
 
@@ -68,7 +69,7 @@ private:
     WordSink* first_;
     std::unique_ptr<CutTester> tester_;
     Buffer<char> window_;
-    Buffer<u32> origins_;
+    Buffer<u32> alignments_;
 };
 
 }  // namespace tokenloom

@@ -10,7 +10,7 @@
 namespace tokenloom {
 
 // All that an encoding needs and never changes.
-struct Program {
+struct EngineParts {
     std::shared_ptr<const Pipeline> pipeline;
     std::shared_ptr<const Model> model;
     std::string word_prefix;

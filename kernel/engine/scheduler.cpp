@@ -4,7 +4,7 @@
 
 namespace tokenloom {
 
-std::optional<Task> Dealer::next(Flow& flow) {
+std::optional<Task> TaskQueue::next(PipelineRunner& runner) {
     const std::lock_guard lock(mutex_);
     if (cursor_.row == documents_.size()) {
         return std::nullopt;
@@ -14,8 +14,8 @@ std::optional<Task> Dealer::next(Flow& flow) {
         const Document& document = documents_[cursor_.row];
         const size_t begin = cursor_.cut.position;
         if (document.size - begin > 2 * task_size_ && cuts_ != kNone) {
-            const Cut cut =
-                flow.cut_after(document, begin + task_size_ - taken, document.size, cuts_ == kAny);
+            const Cut cut = runner.cut_after(document, begin + task_size_ - taken, document.size,
+                                             cuts_ == kAny);
             if (cut.position < document.size) {
                 cursor_.cut = cut;
                 if (counts_chars_) {
@@ -27,10 +27,10 @@ std::optional<Task> Dealer::next(Flow& flow) {
         taken += document.size - begin + 1;
         cursor_ = {cursor_.row + 1, {}, 0};
     }
-    return Task{dealt_++, from, cursor_};
+    return Task{taken_++, from, cursor_};
 }
 
-Output Collector::spare_output() {
+Output ResultCollector::spare_output() {
     const std::lock_guard lock(mutex_);
     Output output;
     if (!spares_.empty()) {
@@ -41,7 +41,7 @@ Output Collector::spare_output() {
     return output;
 }
 
-void Collector::wait_for_backlog(size_t most) {
+void ResultCollector::wait_for_backlog(size_t most) {
     const auto backlog = [&] {
         const std::lock_guard lock(mutex_);
         return early_.size();
@@ -52,7 +52,7 @@ void Collector::wait_for_backlog(size_t most) {
     }
 }
 
-void Collector::make_room(const Output& part) {
+void ResultCollector::make_room(const Output& part) {
     const auto extend = [&](auto& whole, const auto& items) {
         std::unique_lock lock(moving_, std::defer_lock);
         if (!items.empty() && whole.size() + items.size() > whole.capacity()) {
@@ -69,7 +69,7 @@ void Collector::make_room(const Output& part) {
     result_.count += part.count;
 }
 
-void Collector::copy(Share& share, Totals before) {
+void ResultCollector::copy(TaskResult& share, Totals before) {
     Output& part = share.output;
     if (!part.words.empty()) {
         const size_t in_first_row = part.row_ends.empty() ? part.count : size_t(part.row_ends[0]);
@@ -91,11 +91,11 @@ void Collector::copy(Share& share, Totals before) {
                    [&](i64 end) { return end + i64(before.tokens); });
 }
 
-void Collector::add(Share share) {
+void ResultCollector::add(TaskResult share) {
     std::unique_lock lock(mutex_);
     early_.emplace(share.task.number, std::move(share));
     while (auto ready = early_.extract(placed_)) {
-        Share& next = ready.mapped();
+        TaskResult& next = ready.mapped();
         const Totals before = {totals_.tokens, totals_.words - next.task.from.cut.within_word};
         const bool same_row = next.task.to.row == next.task.from.row;
         totals_ = {before.tokens + next.output.count,

@@ -16,14 +16,14 @@ struct Task {
 };
 
 // Deals out runs of small documents, and parts of large ones.
-class Dealer {
+class TaskQueue {
 public:
     enum Cuts { kNone, kBetweenWords, kAny };
 
-    Dealer(std::span<const Document> documents, size_t task_size, Cuts cuts, bool counts_chars)
+    TaskQueue(std::span<const Document> documents, size_t task_size, Cuts cuts, bool counts_chars)
         : documents_(documents), task_size_(task_size), cuts_(cuts), counts_chars_(counts_chars) {}
 
-    std::optional<Task> next(Flow& flow);
+    std::optional<Task> next(PipelineRunner& runner);
 
 private:
     std::span<const Document> documents_;
@@ -31,27 +31,27 @@ private:
     Cuts cuts_;
     bool counts_chars_;
     std::mutex mutex_;
-    size_t dealt_ = 0;
+    size_t taken_ = 0;
     Cursor cursor_;
 };
 
-// Joins the results of tasks. One that is early waits here, while its thread goes on. Only finding
-// a result's place is serial; the copying is not.
-class Collector {
+// Joins the results of tasks. One that is early waits here, while its thread goes on.
+// Only finding a result's place is serial; the copying is not.
+class ResultCollector {
 public:
-    struct Share {
+    struct TaskResult {
         Task task;
         Output output;
         i32 words = 0;  // Begun in the document where the task ends.
     };
 
-    explicit Collector(Output& result) : result_(result) {}
+    explicit ResultCollector(Output& result) : result_(result) {}
 
     Output spare_output();
 
     // Waits while more than `most` shares lie ready behind one that is late.
     void wait_for_backlog(size_t most);
-    void add(Share share);
+    void add(TaskResult share);
 
 private:
     // What comes before a share.
@@ -61,12 +61,12 @@ private:
     };
 
     void make_room(const Output& part);
-    void copy(Share& share, Totals before);
+    void copy(TaskResult& share, Totals before);
 
     Output& result_;
     std::mutex mutex_;
     std::shared_mutex moving_;  // Held alone to move the result, and shared to write into it.
-    std::map<size_t, Share> early_;
+    std::map<size_t, TaskResult> early_;
     std::vector<Output> spares_;
     size_t placed_ = 0;
     Totals totals_;

@@ -5,10 +5,10 @@
 
 namespace tokenloom {
 
-Trimming::Trimming(const Pieces& pieces, std::vector<bool> keeps_first_space, u32 spelled_as_text)
+Trimming::Trimming(const Pieces& pieces, std::vector<bool> keeps_first_space, u32 unknown_id)
     : rounds_(keeps_first_space.begin(), keeps_first_space.end()) {
     if (is_active()) {
-        spelled_as_text_ = spelled_as_text;
+        unknown_id_ = unknown_id;
         spaces_.resize(pieces.size());
         for (const u32 id : pieces.ids()) {
             require(utf8::is_valid(pieces[id]), "a token is not valid UTF-8");

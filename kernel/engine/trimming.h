@@ -24,12 +24,12 @@ public:
     Trimming() = default;
 
     // One round for each of `keeps_first_space`. `pieces` are spelled as in their file.
-    // The token `spelled_as_text`, unless that is kNoId, has the spaces of the text that it covers.
-    Trimming(const Pieces& pieces, std::vector<bool> keeps_first_space, u32 spelled_as_text);
+    // The token `unknown_id`, unless that is kNoId, has the spaces of the text that it covers.
+    Trimming(const Pieces& pieces, std::vector<bool> keeps_first_space, u32 unknown_id);
 
     bool is_active() const { return !rounds_.empty(); }
-    bool reads_text() const { return spelled_as_text_ != kNoId; }
-    u32 spelled_as_text() const { return spelled_as_text_; }
+    bool reads_text() const { return unknown_id_ != kNoId; }
+    u32 unknown_id() const { return unknown_id_; }
 
     static Spaces spaces_of(std::string_view token);
     Spaces spaces_of(u32 id) const { return id < spaces_.size() ? spaces_[id] : Spaces{}; }
@@ -49,7 +49,7 @@ public:
 private:
     std::vector<u8> rounds_;
     std::vector<Spaces> spaces_;
-    u32 spelled_as_text_ = kNoId;
+    u32 unknown_id_ = kNoId;
 };
 
 }  // namespace tokenloom

@@ -216,12 +216,12 @@ void WordQueue::remove_prefixes() {
     }
 }
 
-void WordQueue::check_spelled() const {
+void WordQueue::check_vocabulary() const {
     const auto is_missing = [](const Token& token) { return token.id == kNoId; };
     if (std::none_of(encoded_.tokens.begin(), encoded_.tokens.end(), is_missing)) {
         return;
     }
-    Unspellable first{kCapacity, {}};
+    OutOfVocabulary first{kCapacity, {}};
     for (const auto [index, number] : waiting_) {
         const std::span<const Token> tokens = encoded_[number];
         const auto token = std::find_if(tokens.begin(), tokens.end(), is_missing);
@@ -242,7 +242,7 @@ void WordQueue::encode_fresh(double dropout) {
     if (!prefix_.empty()) {
         remove_prefixes();
     }
-    check_spelled();
+    check_vocabulary();
     for (const bool cached : {true, false}) {
         for (size_t number = 0; number < fresh_.size(); ++number) {
             Fresh& fresh = fresh_[number];

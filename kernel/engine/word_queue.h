@@ -8,7 +8,7 @@
 namespace tokenloom {
 
 // The word at `index` in the queue holds text for which the vocabulary has no token.
-struct Unspellable {
+struct OutOfVocabulary {
     u32 index;
     std::string text;
 };
@@ -73,7 +73,7 @@ private:
     void encode_fresh(double dropout);
     void add_prefixes();
     void remove_prefixes();
-    void check_spelled() const;
+    void check_vocabulary() const;
     void settle_in_turn();
 
     std::unique_ptr<Model::Worker> worker_;

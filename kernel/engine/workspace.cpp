@@ -19,7 +19,7 @@ std::unique_ptr<Workspace> Workspaces::take() const {
         workspace = std::make_unique<Workspace>();
     }
     if (!workspace->encoder) {
-        workspace->encoder.emplace(program_, workspace->cache);
+        workspace->encoder.emplace(parts_, workspace->cache);
     }
     workspace->cache.free_growth();
     workspace->output.clear();
@@ -29,7 +29,7 @@ std::unique_ptr<Workspace> Workspaces::take() const {
 void Workspaces::give_back(std::unique_ptr<Workspace> workspace) const {
     // One huge text must not leave huge buffers behind.
     constexpr size_t kLargestKept = 1 << 20;
-    if (workspace->encoder->flow().largest_window() > kLargestKept) {
+    if (workspace->encoder->runner().largest_window() > kLargestKept) {
         workspace->encoder.reset();
     }
     if (workspace->output.ids.capacity() > kLargestKept) {

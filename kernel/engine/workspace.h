@@ -3,14 +3,14 @@
 #include <array>
 #include <atomic>
 
-#include "engine/encoder.h"
+#include "engine/thread_encoder.h"
 
 namespace tokenloom {
 
 // All that one thread changes while it encodes.
 struct Workspace {
     WordCache cache;
-    std::optional<Encoder> encoder;
+    std::optional<ThreadEncoder> encoder;
     Output output;  // For calls that copy their result at once.
 };
 
@@ -19,7 +19,7 @@ class Workspaces {
 public:
     static constexpr size_t kMostIdle = 256;
 
-    explicit Workspaces(const Program& program) : program_(program) {}
+    explicit Workspaces(const EngineParts& parts) : parts_(parts) {}
     ~Workspaces();
 
     // Runs `work` with a workspace. If it throws, the workspace is not kept.
@@ -34,7 +34,7 @@ private:
     std::unique_ptr<Workspace> take() const;
     void give_back(std::unique_ptr<Workspace> workspace) const;
 
-    const Program& program_;
+    const EngineParts& parts_;
     mutable std::array<std::atomic<Workspace*>, kMostIdle> idle_{};
 };
 

@@ -4,7 +4,7 @@
 
 namespace tokenloom {
 
-void Spelled::reset(std::span<const Word> words, const Trie& trie) {
+void LabelledWords::reset(std::span<const Word> words, const Trie& trie) {
     size_t most = 1;
     for (const Word& word : words) {
         most += word.text.size() + 1;

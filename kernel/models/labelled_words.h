@@ -6,7 +6,7 @@
 namespace tokenloom {
 
 // The characters of many words in one array, as a trie's labels, with its kEnd after each word.
-class Spelled {
+class LabelledWords {
 public:
     void reset(std::span<const Word> words, const Trie& trie);
 

@@ -2,18 +2,18 @@
 
 namespace tokenloom {
 
-class Avoiding::Choosing final : public Worker {
+class SuppressingModel::Chooser final : public Worker {
 public:
-    explicit Choosing(const Avoiding& model)
+    explicit Chooser(const SuppressingModel& model)
         : model_(model), usual_(model.usual_->worker()), spare_(model.spare_->worker()) {}
 
     void encode(std::span<const Word> words, double dropout, Encoded& out) override {
-        const auto is_avoided = [&](const Token& token) { return model_.avoids(token.id); };
+        const auto is_suppressed = [&](const Token& token) { return model_.suppresses(token.id); };
         all_.reset(words.size());
         usual_->encode(words, dropout, all_);
         for (size_t index = 0; index < words.size(); ++index) {
             std::span<const Token> tokens = all_[index];
-            if (std::any_of(tokens.begin(), tokens.end(), is_avoided)) {
+            if (std::any_of(tokens.begin(), tokens.end(), is_suppressed)) {
                 one_.reset(1);
                 spare_->encode(words.subspan(index, 1), dropout, one_);
                 tokens = one_[0];
@@ -24,23 +24,23 @@ public:
     }
 
 private:
-    const Avoiding& model_;
+    const SuppressingModel& model_;
     std::unique_ptr<Worker> usual_;
     std::unique_ptr<Worker> spare_;
     Encoded all_;
     Encoded one_;
 };
 
-Avoiding::Avoiding(std::shared_ptr<const Model> usual, std::shared_ptr<const Model> spare,
-                   std::vector<u32> avoided)
-    : usual_(std::move(usual)), spare_(std::move(spare)), avoided_(std::move(avoided)) {
+SuppressingModel::SuppressingModel(std::shared_ptr<const Model> usual,
+                                   std::shared_ptr<const Model> spare, std::vector<u32> suppressed)
+    : usual_(std::move(usual)), spare_(std::move(spare)), suppressed_(std::move(suppressed)) {
     require(!usual_->is_sequential() && !spare_->is_sequential(),
             "a sequential model cannot hand words to another");
-    std::sort(avoided_.begin(), avoided_.end());
+    std::sort(suppressed_.begin(), suppressed_.end());
 }
 
-std::unique_ptr<Model::Worker> Avoiding::worker() const {
-    return std::make_unique<Choosing>(*this);
+std::unique_ptr<Model::Worker> SuppressingModel::worker() const {
+    return std::make_unique<Chooser>(*this);
 }
 
 }  // namespace tokenloom

@@ -152,9 +152,9 @@ void CharNormalizer::run(const Text& text, StageScratch& scratch, WordSink& next
     if (result.size == 0) {
         return;
     }
-    if (moves_start_ && text.at_start && result.origins) {
+    if (moves_start_ && text.at_start && result.alignments) {
         result.at_start = true;
-        result.first_origin = result.origins[0];
+        result.first_alignment = result.alignments[0];
     }
     next.text(result);
 }

@@ -15,7 +15,7 @@ u32 back_over_spaces(const Text& text, u32 at, u32 floor) {
 
 // Where the bytes from `at` on stop being as `trusted` says, or else `end`.
 u32 past_trust(const Text& text, u32 at, u32 end, const Specials& specials, bool trusted) {
-    while (at < end && specials.trusts(text.origins[at]) == trusted) {
+    while (at < end && specials.trusts(text.alignments[at]) == trusted) {
         ++at;
     }
     return at;

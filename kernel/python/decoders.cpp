@@ -133,7 +133,7 @@ private:
         if (!table.has(id)) {
             return false;
         }
-        const std::string bytes = table.spell(id, place);
+        const std::string bytes = table.decode_token(id, place);
         std::string_view kept = bytes;
         while (strips_left_ && !table.is_literal(id) && kept.starts_with(decoder_.stripped)) {
             kept.remove_prefix(1);
@@ -204,12 +204,12 @@ nb::object decode_rows(Decoder& decoder, const ArrayIn<u32>& id_array,
     return texts;
 }
 
-nb::object spell(const Decoder& decoder, nb::handle number, bool first) {
+nb::object decode_token(const Decoder& decoder, nb::handle number, bool first) {
     u32 id = 0;
     if (!nb::try_cast(number, id, false) || !decoder.table.has(id)) {
         return nb::none();
     }
-    const std::string bytes = decoder.table.spell(id, {.first = first});
+    const std::string bytes = decoder.table.decode_token(id, {.first = first});
     return nb::bytes(bytes.data(), bytes.size());
 }
 
@@ -242,7 +242,7 @@ void bind_decode(nb::module_& module) {
             nb::keep_alive<1, 2>())
         .def("decode", decode, "ids"_a.none(), "skip_special"_a, "as_bytes"_a)
         .def("decode_rows", decode_rows)
-        .def("spell", spell);
+        .def("decode_token", decode_token);
 }
 
 }  // namespace tokenloom::python

@@ -151,10 +151,10 @@ private:
 void make_engine(Engine* self, std::shared_ptr<const Pipeline> pipeline,
                  std::shared_ptr<const Model> model, std::string word_prefix,
                  std::vector<u32> before, std::vector<u32> after, const Pieces& pieces,
-                 std::vector<bool> trims, u32 spelled_as_text) {
+                 std::vector<bool> trims, u32 unknown_id) {
     new (self)
         Engine({std::move(pipeline), std::move(model), std::move(word_prefix), std::move(before),
-                std::move(after), Trimming(pieces, std::move(trims), spelled_as_text)});
+                std::move(after), Trimming(pieces, std::move(trims), unknown_id)});
 }
 
 void bind_settings(nb::module_& module) {
@@ -197,7 +197,7 @@ void bind_engine(nb::module_& module) {
         .value("OFFSETS", Detail::kOffsets);
     nb::class_<Engine>(module, "Engine")
         .def("__init__", make_engine, "pipeline"_a, "model"_a, "word_prefix"_a, "before"_a,
-             "after"_a, "pieces"_a, "trims"_a, "spelled_as_text"_a)
+             "after"_a, "pieces"_a, "trims"_a, "unknown_id"_a)
         .def("last_cut", [](const Engine& self, nb::handle text) {
             const std::optional<Cut> cut = self.last_cut(document_of(text));
             return cut ? std::optional(cut->position) : std::nullopt;

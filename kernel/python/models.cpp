@@ -44,7 +44,7 @@ SharedModel make_bpe(SharedPieces pieces, const ArrayIn<u32>& merges,
 
 Pieces without(const Pieces& pieces, std::vector<u32> ids) {
     std::sort(ids.begin(), ids.end());
-    return pieces.respelled([&](u32 id, std::string& out) {
+    return pieces.rewritten([&](u32 id, std::string& out) {
         const bool kept = !std::binary_search(ids.begin(), ids.end(), id);
         out += kept ? pieces[id] : "";
         return kept;
@@ -57,9 +57,9 @@ void bind_models(nb::module_& module) {
     module.def("pieces_without", without);
     nb::class_<Model>(module, "Model")
         .def("can_produce", &Model::can_produce)
-        .def("avoiding",
+        .def("suppressing",
              [](SharedModel self, std::vector<u32> ids, SharedModel spare) -> SharedModel {
-                 return std::make_shared<Avoiding>(self, spare, std::move(ids));
+                 return std::make_shared<SuppressingModel>(self, spare, std::move(ids));
              })
         .def_static("bpe", make_bpe, "pieces"_a, "merges"_a, "ranks"_a.none(), "bytewise"_a,
                     "byte_fallback"_a, "drop_unknown"_a, "unknown"_a.none(), "fuse_unknown"_a,

@@ -177,8 +177,8 @@ void bind_stage(nb::module_& module) {
 class WordLister final : public WordSink {
 public:
     void text(const Text& text) override {
-        words.append(
-            nb::make_tuple(str_of(text.view()), text.origins[0], text.origins[text.size - 1] + 1));
+        words.append(nb::make_tuple(str_of(text.view()), text.alignments[0],
+                                    text.alignments[text.size - 1] + 1));
     }
 
     void spans(const Text& whole, const Spans& spans) override {
@@ -194,11 +194,11 @@ public:
 
 nb::list split_each(const Pipeline& pipeline, nb::handle texts) {
     WordLister lister;
-    Flow flow(pipeline, nullptr, lister);
+    PipelineRunner runner(pipeline, nullptr, lister);
     nb::list all;
     const Documents documents = Documents::of(texts);
     for (const Document& document : documents.items) {
-        flow.send(document, 0, document.size, false, 0);
+        runner.send(document, 0, document.size, false, 0);
         all.append(std::exchange(lister.words, nb::list()));
     }
     return all;
@@ -214,14 +214,14 @@ void bind_stages(nb::module_& module) {
         .def(
             "__init__",
             [](Pipeline* self, std::vector<std::shared_ptr<const Stage>> stages,
-               bool needs_origins) {
+               bool needs_alignments) {
                 require(std::count(stages.begin(), stages.end(), nullptr) == 0,
                         "a stage is missing");
                 require(stages.size() <= Pipeline::kMostStages,
                         "the tokenizer has more than 256 stages");
-                new (self) Pipeline{std::move(stages), needs_origins};
+                new (self) Pipeline{std::move(stages), needs_alignments};
             },
-            "stages"_a, "needs_origins"_a = false)
+            "stages"_a, "needs_alignments"_a = false)
         .def("split", split_each);
 }
 

@@ -68,13 +68,13 @@ size_t first_invalid_utf8(std::string_view text) {
     return text.size();
 }
 
-void number_chars(std::string_view text, u32 first, u32* origins) {
+void number_chars(std::string_view text, u32 first, u32* alignments) {
     constexpr size_t kStep = 16;
     u32 last = first - 1;
     for (size_t at = 0; at < text.size(); at += kStep) {
         checkpoint_at(at / kStep);
         const char* bytes = text.data() + at;
-        u32* out = origins + at;
+        u32* out = alignments + at;
         if ((load<u64>(bytes) | load<u64>(bytes + 8)) & 0x8080808080808080) {
             for (u32 index = 0; index < kStep; ++index) {
                 last += !utf8::is_continuation(bytes[index]);

@@ -39,6 +39,6 @@ struct Document {
 size_t first_invalid_utf8(std::string_view text);
 
 // For each byte of `text`, the number of its character, counting from `first`.
-void number_chars(std::string_view text, u32 first, u32* origins);
+void number_chars(std::string_view text, u32 first, u32* alignments);
 
 }  // namespace tokenloom

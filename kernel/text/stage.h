@@ -25,7 +25,7 @@ struct Specials {
     // Sorted. Added tokens that are not special, but that this call treats as if they were.
     std::span<const u32> markup = {};
     // Unless this is empty, it is nonzero for each character of the document that may be part of a
-    // control token. It needs origins.
+    // control token. It needs alignments.
     std::span<const char> trusted = {};
 
     bool is_control(u32 id, bool special) const {
@@ -34,7 +34,7 @@ struct Specials {
     bool needs_trust(u32 id, bool special) const {
         return !trusted.empty() && is_control(id, special);
     }
-    bool trusts(u32 origin) const { return origin < trusted.size() && trusted[origin]; }
+    bool trusts(u32 alignment) const { return alignment < trusted.size() && trusted[alignment]; }
     bool allows(u32 id, bool special) const {
         return all || !is_control(id, special) ||
                std::binary_search(listed.begin(), listed.end(), id);

@@ -16,9 +16,9 @@ struct Text {
     const char* data = nullptr;
     u32 size = 0;
     // For each byte, which character of the document it comes from. Null unless someone needs it.
-    const u32* origins = nullptr;
-    // The origin that counts as the start of the document.
-    u32 first_origin = 0;
+    const u32* alignments = nullptr;
+    // The alignment that counts as the start of the document.
+    u32 first_alignment = 0;
     bool at_start = false;
     // Whether a cut, and nothing else, separates this from the text before it.
     bool continued = false;
@@ -29,9 +29,9 @@ struct Text {
 
     // `begin` must be before `end`.
     Text slice(u32 begin, u32 end) const {
-        const bool starts = origins ? origins[begin] <= first_origin : begin == 0;
-        return {data + begin, end - begin,        origins ? origins + begin : nullptr,
-                first_origin, at_start && starts, continued && begin == 0};
+        const bool starts = alignments ? alignments[begin] <= first_alignment : begin == 0;
+        return {data + begin,    end - begin,        alignments ? alignments + begin : nullptr,
+                first_alignment, at_start && starts, continued && begin == 0};
     }
 };
 
@@ -41,7 +41,7 @@ public:
     void start(const Text& source) {
         source_ = source;
         bytes_.clear();
-        origins_.clear();
+        alignments_.clear();
     }
 
     // Adds `bytes` in place of as many bytes of the source, from `at` on.
@@ -51,8 +51,8 @@ public:
         } else {
             bytes_.append(bytes, size);
         }
-        if (source_.origins) {
-            origins_.append(source_.origins + at, size);
+        if (source_.alignments) {
+            alignments_.append(source_.alignments + at, size);
         }
     }
 
@@ -60,8 +60,8 @@ public:
 
     // Adds `size` bytes, to be filled in, that come from the character at `at` in the source.
     char* insert(size_t size, u32 at) {
-        if (source_.origins) {
-            std::fill_n(origins_.extend(size), size, source_.origins[at]);
+        if (source_.alignments) {
+            std::fill_n(alignments_.extend(size), size, source_.alignments[at]);
         }
         return bytes_.extend(size);
     }
@@ -70,17 +70,17 @@ public:
         bytes.copy(insert(bytes.size(), at), bytes.size());
     }
 
-    // Adds text that already has its origins.
+    // Adds text that already has its alignments.
     void append(const Text& part) {
         bytes_.append(part.data, part.size);
-        if (source_.origins) {
-            origins_.append(part.origins, part.size);
+        if (source_.alignments) {
+            alignments_.append(part.alignments, part.size);
         }
     }
 
     void truncate(u32 size) {
         bytes_.truncate(size);
-        origins_.truncate(source_.origins ? size : 0);
+        alignments_.truncate(source_.alignments ? size : 0);
     }
 
     Text finish() const {
@@ -90,14 +90,14 @@ public:
         Text text = source_;
         text.data = bytes_.data();
         text.size = u32(bytes_.size());
-        text.origins = source_.origins ? origins_.data() : nullptr;
+        text.alignments = source_.alignments ? alignments_.data() : nullptr;
         return text.size ? text.slice(0, text.size) : text;
     }
 
 private:
     Text source_;
     Buffer<char> bytes_;
-    Buffer<u32> origins_;
+    Buffer<u32> alignments_;
 };
 
 // Parts of a text, in order, none of them empty. Where each ends at the start of the next, `ends`

@@ -12,7 +12,7 @@ namespace {
 constexpr size_t kTaskSize = 64 << 10;
 constexpr size_t kOwnWords = 1 << 16;
 constexpr size_t kOwnBytes = 4 << 20;
-// Spelling can double this, and the trainers number characters in 31 bits.
+// Folding can double this, and the trainers number characters in 31 bits.
 constexpr size_t kMostBytes = size_t(1) << 30;
 constexpr char32_t kMark = U'▁';
 
@@ -20,25 +20,25 @@ utf8::Char swapped(utf8::Char next) {
     return {next.code == ' ' ? kMark : next.code == kMark ? U' ' : next.code, next.size};
 }
 
-void append_spelled(std::string_view word, const Spelling& spelling, std::string& out) {
-    out += spelling.word_prefix;
-    if (!spelling.bytewise && !spelling.swapped) {
+void append_unfolded(std::string_view word, const Folding& folding, std::string& out) {
+    out += folding.word_prefix;
+    if (!folding.bytewise && !folding.swapped) {
         out += word;
         return;
     }
-    char spelled[1 << 14];
+    char unfolded[1 << 14];
     for (size_t at = 0; at < word.size();) {
         if (at > 0) {
             checkpoint();
         }
-        char* end = spelled;
-        while (at < word.size() && end + 4 <= std::end(spelled)) {
-            const utf8::Char next = spelling.bytewise ? utf8::Char{printable(u8(word[at])), 1}
-                                                      : swapped(utf8::read(&word[at]));
+        char* end = unfolded;
+        while (at < word.size() && end + 4 <= std::end(unfolded)) {
+            const utf8::Char next = folding.bytewise ? utf8::Char{printable(u8(word[at])), 1}
+                                                     : swapped(utf8::read(&word[at]));
             end += utf8::write(next.code, end);
             at += next.size;
         }
-        out.append(spelled, end);
+        out.append(unfolded, end);
     }
 }
 
@@ -57,10 +57,10 @@ std::unique_lock<std::mutex> lock_with_checkpoints(std::mutex& mutex) {
 class WordCounter::Worker final : public WordSink {
 public:
     explicit Worker(WordCounter& counter)
-        : counter_(counter), flow_(counter.pipeline_, nullptr, *this) {}
+        : counter_(counter), runner_(counter.pipeline_, nullptr, *this) {}
 
-    void work(std::span<const Document> documents, Dealer& dealer) {
-        while (const std::optional<Task> task = dealer.next(flow_)) {
+    void work(std::span<const Document> documents, TaskQueue& tasks) {
+        while (const std::optional<Task> task = tasks.next(runner_)) {
             for (size_t row = task->from.row; row <= task->to.row && row < documents.size();
                  ++row) {
                 const size_t begin = row == task->from.row ? task->from.cut.position : 0;
@@ -84,7 +84,7 @@ public:
     }
 
     void spans(const Text& text, const Spans& spans) override {
-        const std::string_view prefix = counter_.spelling_.word_prefix;
+        const std::string_view prefix = counter_.folding_.word_prefix;
         for (size_t index = 0; index < spans.count; ++index) {
             std::string_view word(text.data + spans.starts[index], text.data + spans.ends[index]);
             // With or without the prefix, it is the same word.
@@ -104,8 +104,8 @@ private:
     void count(const Document& document, size_t begin, size_t end) {
         while (begin < end) {
             const size_t cut =
-                flow_.cut_after(document, begin + window_size(), end, false).position;
-            flow_.send(document, begin, cut, begin > 0);
+                runner_.cut_after(document, begin + window_size(), end, false).position;
+            runner_.send(document, begin, cut, begin > 0);
             begin = cut;
             if (table.size() > kOwnWords || table.long_bytes() > kOwnBytes) {
                 table.flush();
@@ -116,12 +116,12 @@ private:
     }
 
     WordCounter& counter_;
-    Flow flow_;
+    PipelineRunner runner_;
 };
 
-WordCounter::WordCounter(Pipeline pipeline, Spelling spelling, size_t max_words, size_t threads)
+WordCounter::WordCounter(Pipeline pipeline, Folding folding, size_t max_words, size_t threads)
     : pipeline_(std::move(pipeline)),
-      spelling_(std::move(spelling)),
+      folding_(std::move(folding)),
       max_words_(max_words),
       threads_(std::max<size_t>(1, threads)) {}
 
@@ -136,8 +136,8 @@ void WordCounter::add(std::span<const Document> documents) {
     while (workers_.size() < threads) {
         workers_.push_back(std::make_unique<Worker>(*this));
     }
-    Dealer dealer(documents, kTaskSize, Dealer::kBetweenWords, false);
-    run_parallel(threads, [&](size_t worker) { workers_[worker]->work(documents, dealer); });
+    TaskQueue tasks(documents, kTaskSize, TaskQueue::kBetweenWords, false);
+    run_parallel(threads, [&](size_t worker) { workers_[worker]->work(documents, tasks); });
     documents_ += documents.size();
     apply_cap();
 }
@@ -174,7 +174,7 @@ WordCounts WordCounter::finish() {
     // Growing would copy the text. Memory that is reserved and not used is never touched.
     counted.words.open().reserve(3 * table.long_bytes() + 24 * table.size());
     table.for_each_by_count([&](std::string_view word, u64 count) {
-        append_spelled(word, spelling_, counted.words.open());
+        append_unfolded(word, folding_, counted.words.open());
         counted.words.close();
         counted.counts.push_back(count);
     });

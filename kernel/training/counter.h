@@ -12,8 +12,8 @@
 
 namespace tokenloom::training {
 
-// How the words that leave a pipeline differ from the spelling of pieces.
-struct Spelling {
+// How the words that leave a pipeline differ from the folding of pieces.
+struct Folding {
     bool bytewise = false;    // They are raw bytes, and not in the printable alphabet.
     bool swapped = false;     // They have a space for each "▁", and the other way round.
     std::string word_prefix;  // Each that does not start with this is still to get it.
@@ -25,7 +25,7 @@ struct Spelling {
 // The cap is applied only between batches, so the result does not depend on the threads.
 class WordCounter {
 public:
-    WordCounter(Pipeline pipeline, Spelling spelling, size_t max_words, size_t threads);
+    WordCounter(Pipeline pipeline, Folding folding, size_t max_words, size_t threads);
     ~WordCounter();
 
     // Messages number the documents on from those of earlier batches.
@@ -44,7 +44,7 @@ private:
     void apply_cap();
 
     Pipeline pipeline_;
-    Spelling spelling_;
+    Folding folding_;
     size_t max_words_;
     size_t threads_;
     size_t documents_ = 0;

@@ -49,7 +49,7 @@ char32_t printable(u8 byte) {
 }
 
 Pieces to_printable(const Pieces& raw) {
-    return raw.respelled([&](u32 id, std::string& out) {
+    return raw.rewritten([&](u32 id, std::string& out) {
         for (const char byte : raw[id]) {
             utf8::append(printable(u8(byte)), out);
         }
@@ -57,13 +57,13 @@ Pieces to_printable(const Pieces& raw) {
     });
 }
 
-Pieces from_printable(const Pieces& spelled, bool keep_others) {
-    return spelled.respelled([&](u32 id, std::string& out) {
-        if (append_raw(spelled[id], out)) {
+Pieces from_printable(const Pieces& printable_pieces, bool keep_others) {
+    return printable_pieces.rewritten([&](u32 id, std::string& out) {
+        if (append_raw(printable_pieces[id], out)) {
             return true;
         }
         if (keep_others) {
-            out += spelled[id];
+            out += printable_pieces[id];
         }
         return keep_others;
     });
@@ -74,7 +74,7 @@ Pieces with_swapped(const Pieces& pieces, char32_t first, char32_t second) {
     std::string one, other;
     utf8::append(first, one);
     utf8::append(second, other);
-    return pieces.respelled([&](u32 id, std::string& out) {
+    return pieces.rewritten([&](u32 id, std::string& out) {
         for (std::string_view rest = pieces[id]; !rest.empty();) {
             if (rest[0] == one[0] && rest.starts_with(one)) {
                 out += other;

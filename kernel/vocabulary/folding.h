@@ -12,7 +12,7 @@ char32_t printable(u8 byte);
 Pieces to_printable(const Pieces& raw);
 
 // The reverse. A piece with a character outside the alphabet stays as it is, or is left out.
-Pieces from_printable(const Pieces& spelled, bool keep_others);
+Pieces from_printable(const Pieces& printable_pieces, bool keep_others);
 
 // With every `first` written as `second`, and the other way round.
 Pieces with_swapped(const Pieces& pieces, char32_t first, char32_t second);

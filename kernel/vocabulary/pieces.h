@@ -32,14 +32,14 @@ public:
     // `find` for many strings, with their memory loads overlapped.
     std::vector<u32> find_all(const Strings& wanted) const;
 
-    // The same ids with other strings: `respell(id, out)` appends a piece's new spelling to `out`,
+    // The same ids with other strings: `rewrite(id, out)` appends a piece's new folding to `out`,
     // or appends nothing and returns false to leave the piece out.
-    template <class Respell>
-    Pieces respelled(Respell respell) const {
+    template <class Rewrite>
+    Pieces rewritten(Rewrite rewrite) const {
         Strings strings;
         std::vector<i64> ids;
         for (const u32 id : ids_) {
-            if (respell(id, strings.open())) {
+            if (rewrite(id, strings.open())) {
                 strings.close();
                 ids.push_back(id);
             }

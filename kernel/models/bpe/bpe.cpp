@@ -13,7 +13,7 @@ public:
     explicit Merging(const Bpe& model)
         : model_(model),
           merger_(model.alphabet_, model.table_,
-                  model.head_start_ ? &*model.head_start_ : nullptr) {}
+                  model.initial_ranks_ ? &*model.initial_ranks_ : nullptr) {}
 
     void encode(std::span<const Word> words, double dropout, Encoded& out) override {
         for (u32 index = 0; index < words.size(); ++index) {
@@ -69,16 +69,16 @@ Bpe::Bpe(std::shared_ptr<const Pieces> pieces, std::span<const Merge> merges,
     }
     table_.pairs = PairMap(entries);
     if (is_plain) {
-        keep_formers(merges, options);
+        keep_canonical_merges(merges, options);
     } else if (options.whole_words) {
         whole_words_ = pieces_;
     }
 }
 
-std::vector<u32> Bpe::find_formers() const {
+std::vector<u32> Bpe::find_canonical_merges() const {
     constexpr size_t kAtOnce = 2048;
     const std::span<const u32> ids = pieces_->ids();
-    std::vector<u32> formers(pieces_->size(), kNoId);
+    std::vector<u32> canonical(pieces_->size(), kNoId);
     u32 last_merges[kAtOnce];
     BpeMerger merger(alphabet_, table_, nullptr);
     merger.last_merges = last_merges;
@@ -95,11 +95,11 @@ std::vector<u32> Bpe::find_formers() const {
             const std::span<const Token> tokens = encoded[index];
             const u32 id = some[index];
             if (tokens.size() == 1 && tokens[0].id == id) {
-                formers[id] = last_merges[index] == kNoId ? kUnit : last_merges[index];
+                canonical[id] = last_merges[index] == kNoId ? kUnit : last_merges[index];
             }
         }
     }
-    return formers;
+    return canonical;
 }
 
 // Where no two of the `kept` merges have one rank, sorts them by it, and gives their tokens new
@@ -124,12 +124,12 @@ std::vector<u32> Bpe::number_by_rank(std::span<const Merge> merges, std::vector<
     return symbols;
 }
 
-void Bpe::keep_formers(std::span<const Merge> merges, const BpeOptions& options) {
-    const std::vector<u32> formers = find_formers();
+void Bpe::keep_canonical_merges(std::span<const Merge> merges, const BpeOptions& options) {
+    const std::vector<u32> canonical = find_canonical_merges();
     std::vector<u32> kept;
     for (u32 number = 0; number < merges.size(); ++number) {
         const u32 id = merges[number].merged;
-        if (id < formers.size() && formers[id] == number) {
+        if (id < canonical.size() && canonical[id] == number) {
             kept.push_back(number);
         }
     }
@@ -147,28 +147,28 @@ void Bpe::keep_formers(std::span<const Merge> merges, const BpeOptions& options)
     }
     table_.pairs = PairMap(entries);
 
-    joins_.emplace();
+    boundaries_.emplace();
     if (by_rank && alphabet_.is_complete()) {
-        head_start_.emplace(alphabet_, table_.pairs);
+        initial_ranks_.emplace(alphabet_, table_.pairs);
     }
     for (const u32 number : kept) {
         const auto [left, right, merged] = merges[number];
-        joins_->add((*pieces_)[left], (*pieces_)[right]);
-        if (head_start_ && alphabet_.spells_bytes()) {
-            head_start_->add({symbols[left], symbols[right], symbols[merged]}, (*pieces_)[left],
-                             (*pieces_)[right]);
+        boundaries_->add((*pieces_)[left], (*pieces_)[right]);
+        if (initial_ranks_ && alphabet_.is_bytewise()) {
+            initial_ranks_->add({symbols[left], symbols[right], symbols[merged]}, (*pieces_)[left],
+                                (*pieces_)[right]);
         }
     }
 
-    formed_.resize(formers.size());
-    std::transform(formers.begin(), formers.end(), formed_.begin(),
-                   [](u32 former) { return former != kNoId; });
+    formed_.resize(canonical.size());
+    std::transform(canonical.begin(), canonical.end(), formed_.begin(),
+                   [](u32 merge) { return merge != kNoId; });
     const auto copy_unformed = [&](u32 id, std::string& out) {
         const bool wanted = options.whole_words && !formed_[id];
         out += wanted ? (*pieces_)[id] : "";
         return wanted;
     };
-    if (Pieces unformed = pieces_->respelled(copy_unformed); unformed.distinct() > 0) {
+    if (Pieces unformed = pieces_->rewritten(copy_unformed); unformed.distinct() > 0) {
         whole_words_ = std::make_shared<Pieces>(std::move(unformed));
     }
 }
@@ -183,8 +183,8 @@ bool Bpe::can_produce(u32 id) const {
 }
 
 bool Bpe::can_cut(char32_t before, char32_t after) const {
-    return joins_ && !whole_words_ && alphabet_.is_separable_before(after) &&
-           !joins_->has(before, utf8::last_byte(before), after, utf8::first_byte(after));
+    return boundaries_ && !whole_words_ && alphabet_.is_separable_before(after) &&
+           !boundaries_->has(before, utf8::last_byte(before), after, utf8::first_byte(after));
 }
 
 u32* Bpe::keep_separable(const char* text, u32* cuts, u32* end) const {
@@ -195,11 +195,11 @@ u32* Bpe::keep_separable(const char* text, u32* cuts, u32* end) const {
 }
 
 bool Bpe::cut_text(const Text& text, Buffer<u32>& cuts) const {
-    if (!joins_ || whole_word(text.view()) != kNoId) {
+    if (!boundaries_ || whole_word(text.view()) != kNoId) {
         return false;
     }
     u32* const first = cuts.reset(text.size + 1);
-    u32* end = tier().scan_fragments(joins_->bytes(), text.data, text.size, first);
+    u32* end = tier().scan_fragments(boundaries_->bytes(), text.data, text.size, first);
     end = keep_separable(text.data, first + 1, end);
     *end++ = text.size;
     cuts.end_at(end);
@@ -207,10 +207,10 @@ bool Bpe::cut_text(const Text& text, Buffer<u32>& cuts) const {
 }
 
 bool Bpe::cut_word(std::string_view word, bool is_fragment, Buffer<u32>& cuts) const {
-    if (!joins_ || (!is_fragment && whole_word(word) != kNoId)) {
+    if (!boundaries_ || (!is_fragment && whole_word(word) != kNoId)) {
         return false;
     }
-    const Joins& joins = *joins_;
+    const MergeBoundaryFilter& joins = *boundaries_;
     u32* end = cuts.reset(word.size() + 1);
     *end++ = 0;
     utf8::Char before = utf8::read(word.data());

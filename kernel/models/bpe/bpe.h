@@ -33,10 +33,10 @@ private:
 
     // For each id, the merge that forms it when it is encoded alone. That is kNoId if it is not
     // formed, and `kUnit` if it needs no merge.
-    std::vector<u32> find_formers() const;
+    std::vector<u32> find_canonical_merges() const;
     static constexpr u32 kUnit = kNoId + 1;
 
-    void keep_formers(std::span<const Merge> merges, const BpeOptions& options);
+    void keep_canonical_merges(std::span<const Merge> merges, const BpeOptions& options);
     std::vector<u32> number_by_rank(std::span<const Merge> merges, std::vector<u32>& kept,
                                     u32 id_end);
 
@@ -48,13 +48,13 @@ private:
     }
 
     std::shared_ptr<const Pieces> pieces_;
-    BpeAlphabet alphabet_;
+    InitialSymbols alphabet_;
     MergeTable table_;
     Buffer<u32> ids_;                            // By symbol. Empty where symbols are ids.
     std::vector<bool> formed_;                   // By id. Empty where that is not known.
     std::shared_ptr<const Pieces> whole_words_;  // Those that merging would not give. May be null.
-    std::optional<Joins> joins_;
-    std::optional<HeadStart> head_start_;
+    std::optional<MergeBoundaryFilter> boundaries_;
+    std::optional<InitialPairRanks> initial_ranks_;
 };
 
 }  // namespace tokenloom

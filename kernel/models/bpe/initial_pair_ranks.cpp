@@ -2,12 +2,12 @@
 
 namespace tokenloom {
 
-HeadStart::HeadStart(const BpeAlphabet& alphabet, const PairMap& pairs)
+InitialPairRanks::InitialPairRanks(const InitialSymbols& alphabet, const PairMap& pairs)
     : alphabet_(alphabet), first_pairs_(Buffer<u32>::zeroed(kTableSize / 2)) {
-    for (u32 byte = 0; byte < (alphabet.spells_bytes() ? 0x100 : 0x80); ++byte) {
+    for (u32 byte = 0; byte < (alphabet.is_bytewise() ? 0x100 : 0x80); ++byte) {
         const char unit = char(byte);
         u32 begins[2];
-        alphabet.spell({&unit, 1}, &units_[byte], begins);
+        alphabet.split({&unit, 1}, &units_[byte], begins);
     }
     for (u32 second = 0; second < 0x80; ++second) {
         for (u32 first = 0; first < 0x80; ++first) {
@@ -15,7 +15,7 @@ HeadStart::HeadStart(const BpeAlphabet& alphabet, const PairMap& pairs)
                                                 << kPositionBits;
         }
     }
-    if (alphabet.spells_bytes()) {
+    if (alphabet.is_bytewise()) {
         chars_ = Buffer<u32>::zeroed(kTableSize);
         tears_ = Buffer<u32>::zeroed(kTableSize);
         used_.resize(kNoId);
@@ -23,7 +23,7 @@ HeadStart::HeadStart(const BpeAlphabet& alphabet, const PairMap& pairs)
     }
 }
 
-void HeadStart::add(const Merge& symbols, std::string_view left, std::string_view right) {
+void InitialPairRanks::add(const Merge& symbols, std::string_view left, std::string_view right) {
     if (left.empty() || right.empty()) {
         return;
     }
@@ -45,9 +45,9 @@ void HeadStart::add(const Merge& symbols, std::string_view left, std::string_vie
     }
 }
 
-u32 HeadStart::spell(std::string_view word, u32* symbols, u32* begins) const {
+u32 InitialPairRanks::split(std::string_view word, u32* symbols, u32* begins) const {
     if (chars_.empty()) {
-        return alphabet_.spell(word, symbols, begins);
+        return alphabet_.split(word, symbols, begins);
     }
     const u32 size = u32(word.size());
     u32 count = 0;

@@ -14,9 +14,9 @@ namespace tokenloom {
 // A word of ASCII gets the ranks of its pairs from a plain table. At byte level, any other word
 // starts from whole characters where that cannot change the result: until a character is formed,
 // no merge runs that ranks after its own, so only an earlier merge could take one of its bytes.
-class HeadStart {
+class InitialPairRanks {
 public:
-    HeadStart(const BpeAlphabet& alphabet, const PairMap& pairs);
+    InitialPairRanks(const InitialSymbols& alphabet, const PairMap& pairs);
 
     // At byte level, every merge must be told, in the order of their ranks.
     void add(const Merge& symbols, std::string_view left, std::string_view right);
@@ -40,8 +40,8 @@ public:
         return true;
     }
 
-    // As `BpeAlphabet::spell`, for valid UTF-8.
-    u32 spell(std::string_view word, u32* symbols, u32* begins) const;
+    // As `InitialSymbols::split`, for valid UTF-8.
+    u32 split(std::string_view word, u32* symbols, u32* begins) const;
 
 private:
     static constexpr u32 kTableSize = 0x10000;
@@ -57,7 +57,7 @@ private:
     // Earlier merges are more urgent. No merge has the urgency 0.
     static u32 urgency_of(u32 symbol) { return kNoId - symbol; }
 
-    const BpeAlphabet& alphabet_;
+    const InitialSymbols& alphabet_;
     std::array<u32, 256> units_{};
     Buffer<u32> first_pairs_;  // By two ASCII bytes: what `ShortWord::order` holds for them.
     Buffer<u32> chars_;  // By character: the urgency of its symbol, if it may be started from.

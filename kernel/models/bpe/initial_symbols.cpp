@@ -11,7 +11,7 @@ bool occurs_in_utf8(u32 byte) {
 
 }  // namespace
 
-BpeAlphabet::BpeAlphabet(std::shared_ptr<const Pieces> pieces, BpeOptions options)
+InitialSymbols::InitialSymbols(std::shared_ptr<const Pieces> pieces, BpeOptions options)
     : pieces_(std::move(pieces)),
       options_(std::move(options)),
       fallback_(*pieces_, options_.byte_fallback),
@@ -36,27 +36,27 @@ BpeAlphabet::BpeAlphabet(std::shared_ptr<const Pieces> pieces, BpeOptions option
         }
     }
     is_complete_ &= !has_affixes_;
-    spells_bytes_ = options_.bytewise && is_complete_ && !options_.byte_fallback;
+    is_bytewise_ = options_.bytewise && is_complete_ && !options_.byte_fallback;
     if (!is_complete_ && options_.unknown < substitutes_.size()) {
         substitutes_[options_.unknown] = true;
     }
 }
 
-u32 BpeAlphabet::id_of(char32_t code) const {
+u32 InitialSymbols::id_of(char32_t code) const {
     char bytes[4];
     return code < small_.size() ? small_[code] : pieces_->find({bytes, utf8::write(code, bytes)});
 }
 
-u32 BpeAlphabet::spell_chars(std::string_view word, u32* symbols, u32* begins) const {
+u32 InitialSymbols::split_chars(std::string_view word, u32* symbols, u32* begins) const {
     if (has_affixes_ || options_.bytewise) {
-        return spell_anything(word, symbols, begins);
+        return split_anything(word, symbols, begins);
     }
     u32 count = 0;
     for (u32 at = 0; at < word.size(); ++count) {
         checkpoint_at(count);
         const utf8::Char next = utf8::read(&word[at]);
         if (next.code >= kSmall || small_[next.code] == kNoId) [[unlikely]] {
-            return spell_anything(word, symbols, begins);
+            return split_anything(word, symbols, begins);
         }
         symbols[count] = small_[next.code];
         begins[count] = at;
@@ -67,14 +67,14 @@ u32 BpeAlphabet::spell_chars(std::string_view word, u32* symbols, u32* begins) c
 }
 
 // Gives the unit with its affixes, and returns its size without them.
-size_t BpeAlphabet::read_unit(std::string_view word, size_t at, std::string& unit) const {
+size_t InitialSymbols::read_unit(std::string_view word, size_t at, std::string& unit) const {
     const size_t size = options_.bytewise ? 1 : utf8::size_from_lead(word[at]);
     unit.assign(at > 0 ? options_.prefix : "").append(word.substr(at, size));
     unit.append(at + size == word.size() ? options_.suffix : "");
     return size;
 }
 
-u32 BpeAlphabet::end_before_dropped(std::string_view word, const Token& token) const {
+u32 InitialSymbols::end_before_dropped(std::string_view word, const Token& token) const {
     std::string unit;
     u32 end = token.end;
     for (u32 at = end; at-- > token.begin + 1;) {
@@ -90,7 +90,7 @@ u32 BpeAlphabet::end_before_dropped(std::string_view word, const Token& token) c
 }
 
 // An unknown token waits for the next known unit, so fallback bytes in between come before it.
-u32 BpeAlphabet::spell_anything(std::string_view word, u32* symbols, u32* begins) const {
+u32 InitialSymbols::split_anything(std::string_view word, u32* symbols, u32* begins) const {
     u32 count = 0;
     size_t covered = 0;
     const auto add = [&](u32 id, size_t size) {

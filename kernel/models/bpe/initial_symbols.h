@@ -21,9 +21,9 @@ struct BpeOptions {
 };
 
 // The symbols with which a word starts, before any merge.
-class BpeAlphabet {
+class InitialSymbols {
 public:
-    BpeAlphabet(std::shared_ptr<const Pieces> pieces, BpeOptions options);
+    InitialSymbols(std::shared_ptr<const Pieces> pieces, BpeOptions options);
 
     // The most symbols that a word of `size` bytes can start with.
     size_t most_symbols(size_t size) const {
@@ -32,9 +32,9 @@ public:
 
     // Writes each symbol and the position where it begins, then the word's size as a last position.
     // Returns the number of symbols.
-    TOKENLOOM_INLINE u32 spell(std::string_view word, u32* symbols, u32* begins) const {
-        if (!spells_bytes_) {
-            return spell_chars(word, symbols, begins);
+    TOKENLOOM_INLINE u32 split(std::string_view word, u32* symbols, u32* begins) const {
+        if (!is_bytewise_) {
+            return split_chars(word, symbols, begins);
         }
         const u32 size = u32(word.size());
         for (u32 at = 0; at < size; ++at) {
@@ -53,7 +53,7 @@ public:
     }
 
     // Whether each byte is a symbol of its own.
-    bool spells_bytes() const { return spells_bytes_; }
+    bool is_bytewise() const { return is_bytewise_; }
 
     // Whether no text needs the unknown token.
     bool is_complete() const { return is_complete_; }
@@ -72,8 +72,8 @@ private:
 
     u32 id_of(char32_t code) const;
     size_t read_unit(std::string_view word, size_t at, std::string& unit) const;
-    u32 spell_chars(std::string_view word, u32* symbols, u32* begins) const;
-    u32 spell_anything(std::string_view word, u32* symbols, u32* begins) const;
+    u32 split_chars(std::string_view word, u32* symbols, u32* begins) const;
+    u32 split_anything(std::string_view word, u32* symbols, u32* begins) const;
 
     std::shared_ptr<const Pieces> pieces_;
     BpeOptions options_;
@@ -82,7 +82,7 @@ private:
     std::vector<bool> substitutes_;
     bool has_affixes_;
     bool is_complete_ = true;
-    bool spells_bytes_;
+    bool is_bytewise_;
 };
 
 }  // namespace tokenloom

@@ -4,7 +4,7 @@
 
 namespace tokenloom {
 
-void Joins::add(std::string_view left, std::string_view right) {
+void MergeBoundaryFilter::add(std::string_view left, std::string_view right) {
     if (left.empty() || right.empty() || utf8::is_continuation(right[0])) {
         return;
     }

@@ -9,7 +9,7 @@ namespace tokenloom {
 
 // Which neighbouring characters some merge could join. Anywhere else a word may be cut, and its
 // halves merged apart. A wrong "could" only costs a cut, so this is a Bloom filter.
-class Joins {
+class MergeBoundaryFilter {
 public:
     // A merge of two tokens, which at byte level may hold parts of characters.
     void add(std::string_view left, std::string_view right);

@@ -9,7 +9,7 @@
 namespace tokenloom {
 
 bool BpeMerger::enlist_ranked(std::string_view text, u32 index) {
-    if (!head_start_ || !head_start_->rank(text, *narrow_.words.room(1))) {
+    if (!initial_ranks_ || !initial_ranks_->rank(text, *narrow_.words.room(1))) {
         return false;
     }
     narrow_.words.extend(1)->is_ranked = true;
@@ -20,7 +20,7 @@ bool BpeMerger::enlist_ranked(std::string_view text, u32 index) {
 }
 
 template <class Short>
-void BpeMerger::enlist_spelled(Group<Short>& group, u32 index) {
+void BpeMerger::enlist_unranked(Group<Short>& group, u32 index) {
     Short& word = *group.words.extend(1);
     auto& label = *group.labels.extend(1);
     label.index = index;
@@ -127,16 +127,16 @@ void BpeMerger::add(const Word& word, u32 index, double dropout, Encoded& out) {
         }
         u32* const symbols = symbols_.reset(most);
         u32* const begins = begins_.reset(most + 1);
-        const u32 size = head_start_ && dropout == 0
-                             ? head_start_->spell(word.text, symbols, begins)
-                             : alphabet_.spell(word.text, symbols, begins);
+        const u32 size = initial_ranks_ && dropout == 0
+                             ? initial_ranks_->split(word.text, symbols, begins)
+                             : alphabet_.split(word.text, symbols, begins);
         symbols_.truncate(size);
         if (size > WideWord::kCapacity || dropout > 0) {
             merge_alone(index, {dropout, word.seed}, out);
         } else if (size > NarrowWord::kCapacity) {
-            enlist_spelled(wide_, index);
+            enlist_unranked(wide_, index);
         } else {
-            enlist_spelled(narrow_, index);
+            enlist_unranked(narrow_, index);
         }
     }
     if (narrow_.words.size() == narrow_.kSize) {

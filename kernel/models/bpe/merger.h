@@ -7,9 +7,10 @@ namespace tokenloom {
 // Merges many words, each by the loop that suits its length. Its tokens hold symbols, not ids.
 class BpeMerger {
 public:
-    // `head_start` may be null.
-    BpeMerger(const BpeAlphabet& alphabet, const MergeTable& table, const HeadStart* head_start)
-        : alphabet_(alphabet), table_(table), head_start_(head_start) {}
+    // `initial_ranks` may be null.
+    BpeMerger(const InitialSymbols& alphabet, const MergeTable& table,
+              const InitialPairRanks* initial_ranks)
+        : alphabet_(alphabet), table_(table), initial_ranks_(initial_ranks) {}
 
     // The tokens of `word` will be those of `index` in `out`, at the latest after `finish`.
     void add(const Word& word, u32 index, double dropout, Encoded& out);
@@ -36,16 +37,16 @@ private:
 
     bool enlist_ranked(std::string_view text, u32 index);
     template <class Short>
-    void enlist_spelled(Group<Short>& group, u32 index);
+    void enlist_unranked(Group<Short>& group, u32 index);
     template <class Short>
     void merge(Group<Short>& group, Encoded& out);
     void merge_part(u32 first, u32 end, Dropout dropout, Buffer<Token>& tokens);
     bool merge_in_windows(u32 window, Dropout dropout, Buffer<Token>& tokens);
     void merge_alone(u32 index, Dropout dropout, Encoded& out);
 
-    const BpeAlphabet& alphabet_;
+    const InitialSymbols& alphabet_;
     const MergeTable& table_;
-    const HeadStart* head_start_;
+    const InitialPairRanks* initial_ranks_;
     Group<NarrowWord> narrow_;
     Group<WideWord> wide_;
     MergeScratch scratch_;

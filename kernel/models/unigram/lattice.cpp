@@ -5,8 +5,8 @@
 namespace tokenloom {
 
 void Unigram::Lattice::reset(std::span<const Word> words) {
-    spelled_.reset(words, model_.trie_);
-    const size_t count = spelled_.labels.size();
+    labelled_.reset(words, model_.trie_);
+    const size_t count = labelled_.labels.size();
     u32* const longest = longest_.reset(count);
     Best* const best = best_.reset(count);
     const u32 stranger = stranger_;
@@ -14,7 +14,7 @@ void Unigram::Lattice::reset(std::span<const Word> words) {
         u32* const starts = starts_.reset(end - begin);
         std::iota(starts, starts + (end - begin), u32(begin));
         model_.trie_.find_longest(model_.trie_.root(), {starts, end - begin},
-                                  spelled_.labels.data(), longest);
+                                  labelled_.labels.data(), longest);
         std::transform(longest + begin, longest + end, longest + begin,
                        [=](u32 id) { return std::min(id, stranger); });
         std::fill(best + begin, best + end, Best{-HUGE_VAL, stranger, 1});
@@ -22,7 +22,7 @@ void Unigram::Lattice::reset(std::span<const Word> words) {
 }
 
 void Unigram::Lattice::trace_back(size_t word, std::string_view text, Buffer<Token>& tokens) const {
-    const u32* const positions = spelled_.positions.data();
+    const u32* const positions = labelled_.positions.data();
     const Best* const best = best_.data();
     const u32 begin = begin_of(word);
     Token* const first = tokens.room(text.size());

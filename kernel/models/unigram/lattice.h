@@ -55,8 +55,8 @@ public:
     // Appends the tokens that `search` found.
     void trace_back(size_t word, std::string_view text, Buffer<Token>& tokens) const;
 
-    u32 begin_of(size_t word) const { return spelled_.first(word); }
-    u32 end_of(size_t word) const { return spelled_.first(word + 1) - 1; }
+    u32 begin_of(size_t word) const { return labelled_.first(word); }
+    u32 end_of(size_t word) const { return labelled_.first(word + 1) - 1; }
     size_t size() const { return best_.size(); }
     const Best& best_at(u32 at) const { return best_[at]; }
     bool is_unknown(u32 id) const { return id == stranger_ || id == model_.unknown_; }
@@ -66,7 +66,7 @@ private:
 
     const Unigram& model_;
     const u32 stranger_;  // The candidate for an unknown character.
-    Spelled spelled_;
+    LabelledWords labelled_;
     Buffer<u32> starts_;
     Buffer<u32> longest_;
     Buffer<Best> best_;

@@ -13,7 +13,7 @@ Trie trie_of_matched(const Pieces& pieces, std::span<const double> scores) {
     if (std::count(scores.begin(), scores.end(), -HUGE_VAL) == 0) {
         return Trie(pieces);
     }
-    return Trie(pieces.respelled([&](u32 id, std::string& out) {
+    return Trie(pieces.rewritten([&](u32 id, std::string& out) {
         out += scores[id] == -HUGE_VAL ? "" : pieces[id];
         return true;
     }));

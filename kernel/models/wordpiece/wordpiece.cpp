@@ -15,10 +15,10 @@ public:
                               utf8::count_chars(word.text) <= model_.most_chars_;
             fitting_.push_back(fits ? word : Word{});
         }
-        spelled_.reset({fitting_.data(), fitting_.size()}, model_.trie_);
+        labelled_.reset({fitting_.data(), fitting_.size()}, model_.trie_);
         find_pieces(words.size());
         for (size_t index = 0; index < words.size(); ++index) {
-            if (!follow(spelled_.first(index), spelled_.first(index + 1) - 1, out.tokens)) {
+            if (!follow(labelled_.first(index), labelled_.first(index + 1) - 1, out.tokens)) {
                 out.tokens.push_back({model_.unknown_, 0, u32(words[index].text.size())});
             }
             out.close(index);
@@ -28,11 +28,11 @@ public:
 private:
     // Each round finds one more piece of every word that has characters left.
     void find_pieces(size_t count) {
-        const u32* const labels = spelled_.labels.data();
-        u32* const longest = longest_.reset(spelled_.labels.size());
+        const u32* const labels = labelled_.labels.data();
+        u32* const longest = longest_.reset(labelled_.labels.size());
         u32* const starts = starts_.reset(count);
         for (size_t index = 0; index < count; ++index) {
-            starts[index] = spelled_.first(index);
+            starts[index] = labelled_.first(index);
         }
         const Trie& trie = model_.trie_;
         for (u32 node = trie.root(), skipped = 0; count > 0;
@@ -57,7 +57,7 @@ private:
                 return false;
             }
             const u32 next = at + model_.trie_[id].chars - skipped;
-            *token++ = {id, spelled_.positions[at], spelled_.positions[next]};
+            *token++ = {id, labelled_.positions[at], labelled_.positions[next]};
             at = next;
         }
         tokens.end_at(token);
@@ -66,7 +66,7 @@ private:
 
     const WordPiece& model_;
     Buffer<Word> fitting_;  // The words, with the overlong ones emptied.
-    Spelled spelled_;
+    LabelledWords labelled_;
     Buffer<u32> starts_;
     Buffer<u32> longest_;
 };

@@ -4,7 +4,7 @@
 // near its end, which later text could still move, are found again in the next block.
 
 // What a grammar makes of a block.
-struct Reading {
+struct BlockSplit {
     u64 starts;
     u64 hard;  // Nothing near or after the first of these bytes can be trusted.
 };
@@ -67,8 +67,8 @@ TOKENLOOM_INLINE u64 with_contractions(const Masks& is, u64 starts, bool any_cas
     return starts;
 }
 
-// Joins each contraction to the word before it.
-TOKENLOOM_INLINE Reading with_suffixes(const Masks& is, Reading reading) {
+// MergeBoundaryFilter each contraction to the word before it.
+TOKENLOOM_INLINE BlockSplit with_suffixes(const Masks& is, BlockSplit reading) {
     for (u64 rest = is.apostrophe & after(is.letter) & before(is.letter); rest; rest &= rest - 1) {
         const u32 at = u32(std::countr_zero(rest));
         if (const u32 size = is.contraction_at(at, true)) {
@@ -81,7 +81,7 @@ TOKENLOOM_INLINE Reading with_suffixes(const Masks& is, Reading reading) {
 }
 
 // \p{N}{1,3}
-TOKENLOOM_INLINE Reading threes(const Masks& is) {
+TOKENLOOM_INLINE BlockSplit threes(const Masks& is) {
     const u64 digits = is.number;
     const u64 three_more = digits & digits >> 1 & digits >> 2 & digits >> 3;
     u64 group = (run_starts(digits) & three_more) << 3;
@@ -93,7 +93,7 @@ TOKENLOOM_INLINE Reading threes(const Masks& is) {
 }
 
 // \p{N}
-TOKENLOOM_INLINE Reading ones(const Masks& is) {
+TOKENLOOM_INLINE BlockSplit ones(const Masks& is) {
     return {is.number & ~is.inner, 0};
 }
 
@@ -114,21 +114,21 @@ TOKENLOOM_INLINE u64 common_starts(const Masks& is, u64 trailing) {
     return symbols | (run_starts(is.letter) & ~prefixed) | spaces;
 }
 
-TOKENLOOM_INLINE Reading read_gpt2(const Masks& is) {
+TOKENLOOM_INLINE BlockSplit read_gpt2(const Masks& is) {
     const u64 runs = run_starts(is.letter) | run_starts(is.number) | run_starts(is.other);
     const u64 last_spaces = is.to_first_byte(is.space & before(runs));
     const u64 starts = (runs & ~after(is.blank)) | run_starts(is.space) | last_spaces;
     return {with_contractions(is, starts, false), 0};
 }
 
-TOKENLOOM_INLINE Reading read_cl100k(const Masks& is, Reading numbers) {
+TOKENLOOM_INLINE BlockSplit read_cl100k(const Masks& is, BlockSplit numbers) {
     const u64 starts = common_starts(is, is.newline) | numbers.starts;
     return {with_contractions(is, starts, true), numbers.hard | is.hard};
 }
 
 // Words end where their case changes. Caseless letters and marks side with the lower case, except
 // between capitals and a later lower-case letter.
-TOKENLOOM_INLINE Reading read_cased(const Masks& is, Reading numbers) {
+TOKENLOOM_INLINE BlockSplit read_cased(const Masks& is, BlockSplit numbers) {
     const u64 small = is.letter & ~is.upper;
     const u64 past_lower = is.upper & after(fill(is.lower, small));
     const u64 past_caseless = is.upper & after(small) & ~past_lower;
@@ -140,7 +140,7 @@ TOKENLOOM_INLINE Reading read_cased(const Masks& is, Reading numbers) {
 
 // Han and kana are split off first, so to the rest they look like the edge of the text. A symbol
 // joins only the ASCII letters after it.
-TOKENLOOM_INLINE Reading read_deepseek(const Masks& is) {
+TOKENLOOM_INLINE BlockSplit read_deepseek(const Masks& is) {
     const u64 han = is.upper;
     const u64 other = is.other & ~han;
     const u64 tails = fill(after(other) & is.newline, is.newline);
@@ -149,14 +149,14 @@ TOKENLOOM_INLINE Reading read_deepseek(const Masks& is) {
     const u64 joined = after(symbols & is.ascii) & plain;
     const u64 words = run_starts(is.letter) & ~after(is.space & ~is.newline) & ~joined;
     const u64 spaces = space_starts(is, is.space & ~tails, is.letter | other);
-    const Reading numbers = threes(is);
+    const BlockSplit numbers = threes(is);
     return {symbols | words | (skip(joined, plain) & is.letter) | spaces | run_starts(han) |
                 numbers.starts,
             numbers.hard | is.hard};
 }
 
 template <Grammar kGrammar>
-TOKENLOOM_INLINE Reading read(const Masks& is) {
+TOKENLOOM_INLINE BlockSplit read(const Masks& is) {
     switch (kGrammar) {
         case Grammar::kGpt2:
             return read_gpt2(is);
@@ -182,7 +182,7 @@ u32 scan(const Classified& text, u32 at, u32*& starts_end) {
         const u32 left = text.size - at;
         const u64 present = first_bits(left);
         const Masks is(text, at, present);
-        const Reading reading = read<kGrammar>(is);
+        const BlockSplit reading = read<kGrammar>(is);
         const u64 starts = (reading.starts | 1) & present;
         // A run of spaces or capitals is split by what follows it, so it must end within sight.
         u32 settled;

@@ -25,7 +25,7 @@ def suppressing(
     if isinstance(model, spec.BPE) and np.isin(model.merges.reshape(-1, 3)[:, :2], ids).any():
         # Longer tokens are merged from a suppressed one, and must still be given. So `without` is
         # used only for the words in which `whole` ends up with a suppressed id.
-        return whole.avoiding(ids, without)
+        return whole.suppressing(ids, without)
     return without
 
 

@@ -81,7 +81,7 @@ class Detokenizer:
         if not self.has(id):
             raise InputError(f"the id {id} has no token")
         if self._table:
-            return self._table.spell(id, False) or b""
+            return self._table.decode_token(id, False) or b""
         # Decoders treat the first and last tokens differently. So the token is decoded between two
         # that no decoder edits, and what those two give by themselves is cut off again.
         before, after = LiteralText("("), LiteralText(")")

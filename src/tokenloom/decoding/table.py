@@ -94,7 +94,7 @@ class TableReader:
         self._unfinished = b""
 
     def push(self, id: int) -> str:
-        data = self._table.spell(id, self._first) or b""
+        data = self._table.decode_token(id, self._first) or b""
         self._first = self._first and self._first_until_text and not data
         while self._strips_left and data:
             if data.startswith(self._stripped) and id not in self._literal:

@@ -8,16 +8,16 @@ namespace tokenloom {
 // One thread's way from documents to tokens. Words queue up across added tokens and documents, so
 // that short texts get the same overlap of cache misses as long ones. After an exception neither
 // this nor its cache can be used again.
-class Encoder final : private WordSink {
+class ThreadEncoder final : private WordSink {
 public:
-    Encoder(const Program& program, WordCache& cache);
+    ThreadEncoder(const EngineParts& parts, WordCache& cache);
 
     // Appends the tokens between two cursors. Returns the number of words that it began in the
     // document of `to`. Words are numbered from 0 at `from`, even within a word.
     i32 encode(std::span<const Document> documents, const Cursor& from, const Cursor& to,
                const Request& request, Output& output);
 
-    Flow& flow() { return flow_; }
+    PipelineRunner& runner() { return runner_; }
 
 private:
     // Something that comes before the queued word at `index`.
@@ -41,7 +41,7 @@ private:
     void add_words(const Text& text, const Spans& spans, bool fragments);
     void add_spans(const Text& text, const Spans& spans, bool fragments, bool may_cut);
     void add_long(const Text& word, bool fragment, bool may_cut);
-    void note_places(const u32* origins, const u32* starts, size_t count, bool fragments);
+    void note_places(const u32* alignments, const u32* starts, size_t count, bool fragments);
     void add_mark(const Mark& mark);
     void make_room();
     void flush();
@@ -49,9 +49,9 @@ private:
 
     bool wants_offsets() const { return request_->detail == Detail::kOffsets; }
 
-    const Program& program_;
+    const EngineParts& parts_;
     WordCache& cache_;
-    Flow flow_;
+    PipelineRunner runner_;
     WordQueue queue_;
     Emitter emitter_;
     const Request* request_ = nullptr;
@@ -65,7 +65,8 @@ private:
     Buffer<u32> text_cuts_;
     Buffer<u32> word_cuts_;
     std::array<Place, WordQueue::kCapacity> places_;
-    Buffer<u32> origins_;  // Copies for short texts, whose own are gone before the queue is full.
+    Buffer<u32>
+        alignments_;  // Copies for short texts, whose own are gone before the queue is full.
 };
 
 }  // namespace tokenloom

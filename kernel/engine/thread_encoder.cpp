@@ -1,4 +1,4 @@
-#include "engine/encoder.h"
+#include "engine/thread_encoder.h"
 
 #include <numeric>
 
@@ -7,7 +7,7 @@
 namespace tokenloom {
 namespace {
 
-constexpr size_t kKeptOrigins = 8192;
+constexpr size_t kKeptAlignments = 8192;
 
 // Scripts of three bytes a character mostly go without spaces. Their long words are whole phrases,
 // which never come again, while their fragments do.
@@ -19,18 +19,18 @@ bool is_worth_cutting(std::string_view word) {
 
 }  // namespace
 
-Encoder::Encoder(const Program& program, WordCache& cache)
-    : program_(program),
+ThreadEncoder::ThreadEncoder(const EngineParts& parts, WordCache& cache)
+    : parts_(parts),
       cache_(cache),
-      flow_(*program.pipeline, program.word_prefix.empty() ? program.model.get() : nullptr, *this),
-      queue_(*program.model, program.word_prefix, cache),
-      emitter_(program, cache) {}
+      runner_(*parts.pipeline, parts.word_prefix.empty() ? parts.model.get() : nullptr, *this),
+      queue_(*parts.model, parts.word_prefix, cache),
+      emitter_(parts, cache) {}
 
-i32 Encoder::encode(std::span<const Document> documents, const Cursor& from, const Cursor& to,
-                    const Request& request, Output& output) {
+i32 ThreadEncoder::encode(std::span<const Document> documents, const Cursor& from, const Cursor& to,
+                          const Request& request, Output& output) {
     request_ = &request;
     cache_.tidy(request.cache_bytes);
-    flow_.recognise(request.specials);
+    runner_.recognise(request.specials);
     emitter_.start(request.detail, output);
     first_queued_row_ = from.row;
     Cursor at = from;
@@ -51,7 +51,7 @@ i32 Encoder::encode(std::span<const Document> documents, const Cursor& from, con
     return word_ + 1;
 }
 
-void Encoder::encode_row(const Document& document, Cursor at, size_t end, bool ends_row) {
+void ThreadEncoder::encode_row(const Document& document, Cursor at, size_t end, bool ends_row) {
     row_ = at.row;
     word_ = -1;
     if (at.cut.position == 0 && !request_->continued) {
@@ -60,7 +60,7 @@ void Encoder::encode_row(const Document& document, Cursor at, size_t end, bool e
     while (at.cut.position < end) {
         const size_t begin = at.cut.position;
         const Cut next =
-            flow_.cut_after(document, begin + window_size(), end, request_->dropout == 0);
+            runner_.cut_after(document, begin + window_size(), end, request_->dropout == 0);
         std::optional<u32> first_char;
         if (wants_offsets()) {
             first_char = u32(at.chars);
@@ -71,7 +71,7 @@ void Encoder::encode_row(const Document& document, Cursor at, size_t end, bool e
         }
         within_word_ = at.cut.within_word;
         const i32 word_before = word_;
-        flow_.send(document, begin, next.position, begin > 0 || request_->continued, first_char);
+        runner_.send(document, begin, next.position, begin > 0 || request_->continued, first_char);
         // A window that normalizes to nothing still takes back the step of the cut before it.
         word_ += at.cut.within_word && word_ == word_before;
         at.cut = next;
@@ -83,12 +83,12 @@ void Encoder::encode_row(const Document& document, Cursor at, size_t end, bool e
     }
 }
 
-void Encoder::text(const Text& text) {
-    if (program_.model->is_sequential() && !std::exchange(within_word_, false)) {
+void ThreadEncoder::text(const Text& text) {
+    if (parts_.model->is_sequential() && !std::exchange(within_word_, false)) {
         queue_.restart();
     }
-    const bool may_cut = request_->dropout == 0 && program_.word_prefix.empty();
-    if (may_cut && text.size > Key::kLongestShort && program_.model->cut_text(text, text_cuts_)) {
+    const bool may_cut = request_->dropout == 0 && parts_.word_prefix.empty();
+    if (may_cut && text.size > Key::kLongestShort && parts_.model->cut_text(text, text_cuts_)) {
         ++word_;
         add_words(text, Spans::between(text_cuts_), true);
     } else {
@@ -97,8 +97,8 @@ void Encoder::text(const Text& text) {
     }
 }
 
-void Encoder::spans(const Text& text, const Spans& spans) {
-    if (!program_.model->is_sequential()) {
+void ThreadEncoder::spans(const Text& text, const Spans& spans) {
+    if (!parts_.model->is_sequential()) {
         return add_words(text, spans, false);
     }
     for (size_t index = 0; index < spans.count; ++index) {
@@ -106,65 +106,66 @@ void Encoder::spans(const Text& text, const Spans& spans) {
     }
 }
 
-void Encoder::token(u32 id, bool, const Text& taken) {
+void ThreadEncoder::token(u32 id, bool, const Text& taken) {
     Mark mark{Mark::kToken, queue_.size(), id, ++word_};
     if (wants_offsets()) {
-        mark.offset = {i32(taken.origins[0]), i32(taken.origins[taken.size - 1] + 1)};
-        if (program_.trimming.is_active()) {
+        mark.offset = {i32(taken.alignments[0]), i32(taken.alignments[taken.size - 1] + 1)};
+        if (parts_.trimming.is_active()) {
             mark.spaces = Trimming::spaces_of(taken.view());
         }
     }
     add_mark(mark);
 }
 
-void Encoder::add_words(const Text& text, const Spans& spans, bool fragments) {
-    const bool may_cut = program_.word_prefix.empty();
+void ThreadEncoder::add_words(const Text& text, const Spans& spans, bool fragments) {
+    const bool may_cut = parts_.word_prefix.empty();
     if (!wants_offsets()) {
         return add_spans(text, spans, fragments, may_cut);
     }
-    if (program_.trimming.reads_text()) {
+    if (parts_.trimming.reads_text()) {
         Text bytes = text;
-        u32* const positions = origins_.reset(text.size);
+        u32* const positions = alignments_.reset(text.size);
         std::iota(positions, positions + text.size, 0);
-        bytes.origins = positions;
+        bytes.alignments = positions;
         emitter_.set_text(text);
         add_spans(bytes, spans, fragments, may_cut);
         return flush();
     }
-    if (text.size > kKeptOrigins / 4) {
+    if (text.size > kKeptAlignments / 4) {
         add_spans(text, spans, fragments, may_cut);
         return flush();
     }
-    if (origins_.size() + text.size > kKeptOrigins) {
+    if (alignments_.size() + text.size > kKeptAlignments) {
         flush();
-        origins_.clear();
+        alignments_.clear();
     }
-    origins_.room(kKeptOrigins - origins_.size());
+    alignments_.room(kKeptAlignments - alignments_.size());
     Text kept = text;
-    kept.origins = origins_.end();
-    origins_.append(text.origins, text.size);
+    kept.alignments = alignments_.end();
+    alignments_.append(text.alignments, text.size);
     add_spans(kept, spans, fragments, may_cut);
 }
 
-void Encoder::note_places(const u32* origins, const u32* starts, size_t count, bool fragments) {
+void ThreadEncoder::note_places(const u32* alignments, const u32* starts, size_t count,
+                                bool fragments) {
     const i32 step = !fragments;
     if (wants_offsets()) {
         Place* const places = &places_[queue_.size() - count];
         i32 word = word_;
         for (size_t index = 0; index < count; ++index) {
-            places[index] = {origins + starts[index], word += step};
+            places[index] = {alignments + starts[index], word += step};
         }
     }
     word_ = i32(u32(word_) + u32(step * count));
 }
 
-void Encoder::add_spans(const Text& text, const Spans& spans, bool fragments, bool may_cut) {
+void ThreadEncoder::add_spans(const Text& text, const Spans& spans, bool fragments, bool may_cut) {
     for (size_t index = 0; index < spans.count;) {
         make_room();
         const u32 start = spans.starts[index];
         if (spans.ends[index] - start <= Key::kLongestShort && request_->dropout == 0) {
             const size_t count = queue_.add_short(text.data, spans, index, fragments);
-            note_places(text.origins, spans.starts + index, count, fragments);
+            note_places(text.alignments, spans.starts + index, count, fragments);
             index += count;
         } else {
             add_long(text.slice(start, spans.ends[index++]), fragments, may_cut);
@@ -172,39 +173,39 @@ void Encoder::add_spans(const Text& text, const Spans& spans, bool fragments, bo
     }
 }
 
-void Encoder::add_long(const Text& word, bool fragment, bool may_cut) {
+void ThreadEncoder::add_long(const Text& word, bool fragment, bool may_cut) {
     if (request_->dropout > 0) {
         queue_.add_uncached(
             {word.view(), false, mix(mix(request_->seed * kOddB, row_), u32(word_))});
     } else if (may_cut && is_worth_cutting(word.view()) &&
-               program_.model->cut_word(word.view(), fragment, word_cuts_)) {
+               parts_.model->cut_word(word.view(), fragment, word_cuts_)) {
         word_ += !fragment;
         return add_spans(word, Spans::between(word_cuts_), true, false);
     } else {
         queue_.add_long(word.view(), fragment);
     }
     const u32 start = 0;
-    note_places(word.origins, &start, 1, fragment);
+    note_places(word.alignments, &start, 1, fragment);
 }
 
-void Encoder::make_room() {
+void ThreadEncoder::make_room() {
     if (queue_.size() == WordQueue::kCapacity) {
         flush();
     }
 }
 
-void Encoder::add_mark(const Mark& mark) {
+void ThreadEncoder::add_mark(const Mark& mark) {
     marks_.push_back(mark);
     if (marks_.size() >= WordQueue::kCapacity) {
         flush();
     }
 }
 
-void Encoder::flush() {
+void ThreadEncoder::flush() {
     const Value* values;
     try {
         values = queue_.resolve(request_->dropout);
-    } catch (const Unspellable& word) {
+    } catch (const OutOfVocabulary& word) {
         const auto ends_earlier = [&](const Mark& mark) {
             return mark.kind == Mark::kEndRow && mark.index <= word.index;
         };
@@ -237,7 +238,7 @@ void Encoder::flush() {
     cache_.tidy(request_->cache_bytes);
 }
 
-void Encoder::note_work(size_t amount) {
+void ThreadEncoder::note_work(size_t amount) {
     unchecked_ += amount;
     if (unchecked_ > 1 << 15) {
         unchecked_ = 0;
