@@ -77,3 +77,23 @@ def test_only_the_tokenizer_uses_its_private_attributes():
         if ast.unparse(node.value) != "self"
     ]
     assert reaching == []
+
+
+def test_a_folder_of_the_kernel_includes_only_those_listed_below_it():
+    text = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    order = re.findall(r"^\| `(\w+)/` \|", text, re.MULTILINE)
+    kernel = ROOT / "kernel"
+    assert sorted(order) == sorted(path.name for path in kernel.iterdir())
+    upwards = [
+        f"{path.relative_to(kernel)} includes {included}/"
+        for at, folder in enumerate(order)
+        for path in (kernel / folder).rglob("*.*")
+        for included in re.findall(r'#include "(\w+)/', path.read_text(encoding="utf-8"))
+        if included in order[:at]
+    ]
+    assert upwards == []
+
+
+def test_the_kernel_imports_nothing_of_the_package_but_its_errors():
+    sources = [path.read_text(encoding="utf-8") for path in (ROOT / "kernel").rglob("*.cpp")]
+    assert set(re.findall(r'import_\("(tokenloom.*?)"', "".join(sources))) == {"tokenloom.errors"}

@@ -40,6 +40,15 @@ struct BadInput : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
+// The same, about one of several documents. `culprit`, if not empty, is the text at fault.
+struct BadRow : BadInput {
+    BadRow(size_t at, const std::string& problem, std::string text = {})
+        : BadInput(problem), row(at), culprit(std::move(text)) {}
+
+    size_t row;
+    std::string culprit;
+};
+
 inline void require(bool condition, const char* problem) {
     if (!condition) {
         throw BadTable(problem);

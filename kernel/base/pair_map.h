@@ -1,17 +1,17 @@
 #pragma once
 
-#include <span>
-#include <vector>
+#include <algorithm>
 
-#include "base/buffer.h"
 #include "base/hash.h"
+#include "base/table.h"
 
 namespace tokenloom {
 
 // A fixed map from two 21-bit numbers to a third, such as the merges of BPE.
 //
-// The hash is perfect. Each key has the one place where it can be, so a look-up is one load that
-// can be prefetched and one comparison, with no branch.
+// The hash is perfect. Keys are grouped in small buckets, and each bucket has a displacement that
+// sends all its keys to slots of their own. So a key has one place where it can be, and a look-up
+// is one load that can be prefetched and one comparison, with no branch.
 class PairMap {
 public:
     static u64 key(u32 first, u32 second) { return u64(first) << kIdBits | second; }
@@ -24,7 +24,7 @@ public:
 
     TOKENLOOM_INLINE const u64* place_of(u64 key) const {
         const u64 hash = key * multiplier_;
-        return &entries_[slot_of(hash, nudges_[reduce(hash, buckets_)])];
+        return &entries_[slot_of(hash, displacements_[reduce(hash, buckets_)])];
     }
 
     // kNoId if `place` holds another key.
@@ -36,19 +36,20 @@ public:
         return value_at(place_of(key(first, second)), key(first, second));
     }
 
-private:
-    TOKENLOOM_INLINE u32 slot_of(u64 hash, u64 nudge) const {
-        return reduce(hash * (kOddB + 2 * nudge), slots_);
-    }
+    void fields(auto& image) { image(multiplier_, buckets_, slots_, displacements_, entries_); }
 
-    bool try_build(std::span<const u64> entries);
-    bool place_bucket(u32 bucket, std::span<const u64> entries, std::vector<u64>& taken);
+private:
+    class Builder;
+
+    TOKENLOOM_INLINE u32 slot_of(u64 hash, u64 displacement) const {
+        return reduce(hash * (kOddB + 2 * displacement), slots_);
+    }
 
     u64 multiplier_ = kOddA;
     u32 buckets_;
     u32 slots_;
-    std::vector<u16> nudges_;  // For each bucket of keys, what sends them all to free slots.
-    Buffer<u64> entries_;
+    Table<u16> displacements_;
+    Table<u64> entries_;
 };
 
 }  // namespace tokenloom

@@ -12,7 +12,8 @@ namespace tokenloom {
 // spans the cut is the next stage's sample, and in the end the model's.
 class PipelineRunner::CutTester final : private WordSink {
 public:
-    CutTester(const Pipeline& pipeline, const Model* model) : pipeline_(pipeline), model_(model) {}
+    CutTester(const Pipeline& pipeline, const Model* model)
+        : pipeline_(pipeline), model_(model), scratch_(*pipeline.tier) {}
 
     std::optional<Cut> test(const Document& document, size_t position, size_t end);
 

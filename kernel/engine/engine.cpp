@@ -26,9 +26,10 @@ size_t total_units(std::span<const Document> documents) {
 
 }  // namespace
 
-size_t Engine::useful_threads(std::span<const Document> documents) {
+size_t Engine::useful_threads(std::span<const Document> documents) const {
     const size_t units = total_units(documents);
-    const size_t useful = std::min(units / (4 * window_size()), Workspaces::kMostIdle);
+    const size_t useful =
+        std::min(units / (4 * parts_.pipeline->window_size), Workspaces::kMostIdle);
     return documents.size() > 1
                ? useful
                : std::min(useful, std::max(kThreadsForOne, units / kUnitsForAThread));
@@ -38,12 +39,13 @@ void Engine::encode_on_threads(std::span<const Document> documents, const Reques
                                size_t threads, Output& result) const {
     const bool is_lone = documents.size() == 1;
     const size_t most_windows = is_lone && threads > 2 ? 2 : 8;
-    const size_t task_size = std::clamp(total_units(documents) / threads / 8, window_size(),
-                                        most_windows * window_size());
+    const size_t window_size = parts_.pipeline->window_size;
+    const size_t task_size =
+        std::clamp(total_units(documents) / threads / 8, window_size, most_windows * window_size);
     // Dropout draws by the number of a word, which only the task with its document's start knows.
-    const TaskQueue::Cuts cuts = request.dropout > 0             ? TaskQueue::kNone
-                                 : parts_.model->is_sequential() ? TaskQueue::kBetweenWords
-                                                                 : TaskQueue::kAny;
+    const TaskQueue::Cuts cuts = request.dropout > 0            ? TaskQueue::kNone
+                                 : is_sequential(*parts_.model) ? TaskQueue::kBetweenWords
+                                                                : TaskQueue::kAny;
     TaskQueue tasks(documents, task_size, cuts, request.detail == Detail::kOffsets);
     ResultCollector collector(result);
     run_parallel(threads, [&](size_t) {
@@ -100,7 +102,7 @@ Output Engine::encode(std::span<const Document> documents, const Request& reques
 std::optional<Cut> Engine::last_cut(const Document& document) const {
     std::optional<Cut> cut;
     workspaces_.lend([&](Workspace& workspace) {
-        cut = workspace.encoder->runner().last_cut(document, !parts_.model->is_sequential());
+        cut = workspace.encoder->runner().last_cut(document, !is_sequential(*parts_.model));
     });
     return cut;
 }

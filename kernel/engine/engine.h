@@ -10,7 +10,7 @@ public:
     explicit Engine(EngineParts parts) : parts_(std::move(parts)), workspaces_(parts_) {}
 
     // A thread is worth its start, and its cold cache, only for a few windows or more.
-    static size_t useful_threads(std::span<const Document> documents);
+    size_t useful_threads(std::span<const Document> documents) const;
 
     // `row_ends` of the result starts with a 0.
     Output encode(std::span<const Document> documents, const Request& request,

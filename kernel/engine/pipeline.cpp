@@ -1,29 +1,15 @@
 #include "engine/pipeline.h"
 
-#include <atomic>
-
 #include "base/interrupt.h"
 #include "engine/cut_tester.h"
 
 namespace tokenloom {
-namespace {
-
-std::atomic<size_t> window_units = 32 << 10;
-
-}  // namespace
-
-size_t window_size() {
-    return window_units.load(std::memory_order_relaxed);
-}
-
-void set_window_size(size_t units) {
-    window_units = std::clamp<size_t>(units, 1, 1 << 24);
-}
 
 // Runs one stage on whatever the stage before it gives.
 class PipelineRunner::Link final : public WordSink {
 public:
-    Link(const Stage& stage, WordSink& next) : stage_(stage), next_(next) {}
+    Link(const Stage& stage, const Tier& tier, WordSink& next)
+        : scratch(tier), stage_(stage), next_(next) {}
 
     void text(const Text& text) override { stage_.run(text, scratch, next_); }
 
@@ -50,15 +36,16 @@ private:
 PipelineRunner::PipelineRunner(const Pipeline& pipeline, const Model* model, WordSink& sink)
     : pipeline_(pipeline), first_(&sink), tester_(std::make_unique<CutTester>(pipeline, model)) {
     for (auto stage = pipeline.stages.rbegin(); stage != pipeline.stages.rend(); ++stage) {
-        first_ = links_.emplace_back(std::make_unique<Link>(**stage, *first_)).get();
+        first_ =
+            links_.emplace_back(std::make_unique<Link>(**stage, *pipeline.tier, *first_)).get();
     }
 }
 
 PipelineRunner::~PipelineRunner() = default;
 
-void PipelineRunner::recognise(const Specials& specials) {
+void PipelineRunner::recognise(const TokenFilter& filter) {
     for (const auto& link : links_) {
-        link->scratch.specials = specials;
+        link->scratch.filter = &filter;
     }
 }
 
@@ -88,7 +75,7 @@ std::optional<Cut> PipelineRunner::cut_near(const Document& document, size_t fro
 
 Cut PipelineRunner::cut_after(const Document& document, size_t target, size_t end,
                               bool within_words) {
-    for (size_t step = window_size(); target < end; target += step, step += step / 8) {
+    for (size_t step = pipeline_.window_size; target < end; target += step, step += step / 8) {
         if (const std::optional<Cut> cut = cut_near(document, target, end, within_words)) {
             return *cut;
         }
@@ -97,7 +84,7 @@ Cut PipelineRunner::cut_after(const Document& document, size_t target, size_t en
 }
 
 std::optional<Cut> PipelineRunner::last_cut(const Document& document, bool within_words) {
-    for (size_t back = std::min<size_t>(window_size(), 512); back < document.size;
+    for (size_t back = std::min<size_t>(pipeline_.window_size, 512); back < document.size;
          back += back / 2 + 1) {
         if (const std::optional<Cut> cut =
                 cut_near(document, document.size - back, document.size, within_words)) {
@@ -111,7 +98,8 @@ void PipelineRunner::send(const Document& document, size_t begin, size_t end, bo
                           std::optional<u32> first_char) {
     window_.clear();
     const size_t count = end - begin;
-    const size_t valid = count > kLongestText ? count : document.append_to(window_, begin, end);
+    const size_t valid =
+        count > kLongestText ? count : document.append_to(window_, begin, end, *pipeline_.tier);
     if (valid < count) {
         throw BadInput("the text is not valid UTF-8 at byte " + std::to_string(begin + valid));
     }
@@ -134,7 +122,8 @@ void PipelineRunner::send(const Document& document, size_t begin, size_t end, bo
 
 void PipelineRunner::send_all(const Document& document, bool continued) {
     for (size_t begin = 0; begin < document.size;) {
-        const size_t end = cut_after(document, begin + window_size(), document.size).position;
+        const size_t end =
+            cut_after(document, begin + pipeline_.window_size, document.size).position;
         send(document, begin, end, continued || begin > 0);
         begin = end;
         if (begin < document.size) {

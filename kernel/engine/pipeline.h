@@ -1,4 +1,4 @@
-// From a document to its words.
+// From a document to its words, which are what the model encodes: its pre-tokens.
 #pragma once
 
 #include <memory>
@@ -18,6 +18,12 @@ struct Pipeline {
     std::vector<std::shared_ptr<const Stage>> stages;
     // Whether some stage has to know where the document starts after others have moved its text.
     bool needs_alignments = false;
+
+    // No result depends on these two, which tests check by varying them.
+    // A document is read in windows of about this many units. They keep the working set small, and
+    // are what threads share out.
+    size_t window_size = 32 << 10;
+    const Tier* tier = &best_tier();
 };
 
 // A place in a document where its halves can be encoded apart.
@@ -26,19 +32,15 @@ struct Cut {
     bool within_word = false;
 };
 
-// The document's units per window. Windows keep the working set small, and are the pieces in which
-// threads share a document. Tests make them tiny.
-size_t window_size();
-void set_window_size(size_t units);
-
-// One thread's way through a pipeline.
+// Runs a pipeline on one thread. It holds that thread's buffers for each stage.
 class PipelineRunner {
 public:
     // With a `model`, cuts may also fall within words, where it allows them.
     PipelineRunner(const Pipeline& pipeline, const Model* model, WordSink& sink);
     ~PipelineRunner();
 
-    void recognise(const Specials& specials);
+    // `filter` must outlive the calls of `send` that follow.
+    void recognise(const TokenFilter& filter);
 
     // A cut at `target` or not long after it, or else `end`.
     Cut cut_after(const Document& document, size_t target, size_t end, bool within_words = true);

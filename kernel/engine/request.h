@@ -6,6 +6,7 @@
 
 #include "engine/pipeline.h"
 #include "engine/trimming.h"
+#include "pre_tokenizers/token_filter.h"
 
 namespace tokenloom {
 
@@ -24,7 +25,7 @@ enum class Detail : u8 { kCount, kIds, kOffsets };
 struct Request {
     Detail detail = Detail::kIds;
     bool add_special = true;
-    Specials specials;
+    TokenFilter filter;
     double dropout = 0;
     u64 seed = 0;
     // For a part of a document: whether there is more of it before, and after.
@@ -57,15 +58,6 @@ struct Cursor {
     size_t row = 0;
     Cut cut;
     size_t chars = 0;  // Before the cut. Counted only for offsets.
-};
-
-// A document that cannot be encoded. `culprit`, if not empty, is the text at fault.
-struct BadRow : BadInput {
-    BadRow(size_t at, const std::string& problem, std::string text = {})
-        : BadInput(problem), row(at), culprit(std::move(text)) {}
-
-    size_t row;
-    std::string culprit;
 };
 
 }  // namespace tokenloom

@@ -23,14 +23,14 @@ ThreadEncoder::ThreadEncoder(const EngineParts& parts, WordCache& cache)
     : parts_(parts),
       cache_(cache),
       runner_(*parts.pipeline, parts.word_prefix.empty() ? parts.model.get() : nullptr, *this),
-      queue_(*parts.model, parts.word_prefix, cache),
+      queue_(*parts.model, *parts.pipeline->tier, parts.word_prefix, cache),
       emitter_(parts, cache) {}
 
 i32 ThreadEncoder::encode(std::span<const Document> documents, const Cursor& from, const Cursor& to,
                           const Request& request, Output& output) {
     request_ = &request;
     cache_.tidy(request.cache_bytes);
-    runner_.recognise(request.specials);
+    runner_.recognise(request.filter);
     emitter_.start(request.detail, output);
     first_queued_row_ = from.row;
     Cursor at = from;
@@ -59,8 +59,8 @@ void ThreadEncoder::encode_row(const Document& document, Cursor at, size_t end, 
     }
     while (at.cut.position < end) {
         const size_t begin = at.cut.position;
-        const Cut next =
-            runner_.cut_after(document, begin + window_size(), end, request_->dropout == 0);
+        const Cut next = runner_.cut_after(document, begin + parts_.pipeline->window_size, end,
+                                           request_->dropout == 0);
         std::optional<u32> first_char;
         if (wants_offsets()) {
             first_char = u32(at.chars);
@@ -84,11 +84,12 @@ void ThreadEncoder::encode_row(const Document& document, Cursor at, size_t end, 
 }
 
 void ThreadEncoder::text(const Text& text) {
-    if (parts_.model->is_sequential() && !std::exchange(within_word_, false)) {
+    if (queue_.is_sequential() && !std::exchange(within_word_, false)) {
         queue_.restart();
     }
     const bool may_cut = request_->dropout == 0 && parts_.word_prefix.empty();
-    if (may_cut && text.size > Key::kLongestShort && parts_.model->cut_text(text, text_cuts_)) {
+    if (may_cut && text.size > Key::kLongestShort &&
+        parts_.model->cut_text(*parts_.pipeline->tier, text, text_cuts_)) {
         ++word_;
         add_words(text, Spans::between(text_cuts_), true);
     } else {
@@ -98,7 +99,7 @@ void ThreadEncoder::text(const Text& text) {
 }
 
 void ThreadEncoder::spans(const Text& text, const Spans& spans) {
-    if (!parts_.model->is_sequential()) {
+    if (!queue_.is_sequential()) {
         return add_words(text, spans, false);
     }
     for (size_t index = 0; index < spans.count; ++index) {

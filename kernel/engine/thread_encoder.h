@@ -5,7 +5,7 @@
 
 namespace tokenloom {
 
-// One thread's way from documents to tokens. Words queue up across added tokens and documents, so
+// Turns documents into tokens on one thread. Words queue up across added tokens and documents, so
 // that short texts get the same overlap of cache misses as long ones. After an exception neither
 // this nor its cache can be used again.
 class ThreadEncoder final : private WordSink {

@@ -34,11 +34,12 @@ TOKENLOOM_INLINE void make_key(const char* word, const KeyShape& shape, Key* key
 
 }  // namespace
 
-WordQueue::WordQueue(const Model& model, std::string_view prefix, WordCache& cache)
-    : worker_(model.worker()),
+WordQueue::WordQueue(const Model& model, const Tier& tier, std::string_view prefix,
+                     WordCache& cache)
+    : worker_(model.worker(tier)),
+      sequential_(dynamic_cast<SequentialWorker*>(worker_.get())),
       prefix_(prefix),
       fragment_tag_(model.tells_fragments_apart() ? Key::kFragment : 0),
-      is_sequential_(model.is_sequential()),
       cache_(cache) {}
 
 size_t WordQueue::add_short(const char* text, const Spans& spans, size_t first, bool fragments) {
@@ -268,17 +269,17 @@ void WordQueue::settle_in_turn() {
     const LongWord* long_word = long_words_.data();
     for (u32 index = 0;; ++index) {
         for (; *restart == index; ++restart) {
-            worker_->restart();
+            sequential_->restart();
         }
         if (index == size_) {
             break;
         }
         const bool is_long = keys_[index].high & Key::kLong;
         long_word += is_long;
-        if (!worker_->accept(cache_.lanes_of(values_[index]))) {
+        if (!sequential_->accept(cache_.lanes_of(values_[index]))) {
             encoded_.tokens.clear();
-            worker_->encode_in_turn(is_long ? long_word[-1].word.text : keys_[index].short_text(),
-                                    encoded_.tokens);
+            sequential_->encode_in_turn(
+                is_long ? long_word[-1].word.text : keys_[index].short_text(), encoded_.tokens);
             values_[index] = cache_.pack({encoded_.tokens.data(), encoded_.tokens.size()}, {});
         }
     }
@@ -299,7 +300,7 @@ const Value* WordQueue::resolve(double dropout) {
     if (!words_.empty()) {
         encode_fresh(dropout);
     }
-    if (is_sequential_) {
+    if (sequential_) {
         settle_in_turn();
     }
     return values_.data();

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "engine/word_cache.h"
+#include "models/sequential.h"
 
 namespace tokenloom {
 
@@ -20,7 +21,7 @@ public:
     static constexpr u32 kCapacity = WordCache::kMostAdded;
 
     // The model sees each word with `prefix` before it, unless it starts with that already.
-    WordQueue(const Model& model, std::string_view prefix, WordCache& cache);
+    WordQueue(const Model& model, const Tier& tier, std::string_view prefix, WordCache& cache);
 
     u32 size() const { return size_; }
 
@@ -31,6 +32,7 @@ public:
     void add_long(std::string_view word, bool fragment);
     void add_uncached(const Word& word);
 
+    bool is_sequential() const { return sequential_; }
     // For a sequential model: the next to be added begins a word.
     void restart() { restarts_.push_back(size_); }
 
@@ -77,9 +79,9 @@ private:
     void settle_in_turn();
 
     std::unique_ptr<Model::Worker> worker_;
+    SequentialWorker* sequential_;  // The same worker, if the model is sequential.
     std::string_view prefix_;
     u64 fragment_tag_;
-    bool is_sequential_;
     WordCache& cache_;
 
     u32 size_ = 0;

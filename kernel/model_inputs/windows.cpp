@@ -11,7 +11,7 @@ namespace {
 using Sizes = std::array<size_t, 2>;
 
 [[noreturn]] void refuse(size_t sample, const std::string& problem) {
-    throw BadInput("texts[" + std::to_string(sample) + "]: " + problem);
+    throw BadRow(sample, problem);
 }
 
 // How many tokens each text may keep. An odd one goes to the longer text, or else to the second.

@@ -6,19 +6,21 @@
 #include <string_view>
 
 #include "base/buffer.h"
+#include "simd/tier.h"
 #include "text/text.h"
 #include "vocabulary/pieces.h"
 
 namespace tokenloom {
 
-// Valid UTF-8, not empty. A little past its end may be read.
+// What a model encodes: a pre-token, or a fragment of one that was cut where the model allows.
+// The text is valid UTF-8 and not empty, and a little past its end may be read.
 struct Word {
     std::string_view text;
     bool is_fragment = false;
     u64 seed = 0;  // For dropout.
 };
 
-// An id, and the bytes of its word that it covers. kNoId marks text that cannot be spelled.
+// An id, and the bytes of its word that it covers. kNoId marks text that is out of vocabulary.
 struct Token {
     u32 id;
     u32 begin;
@@ -64,46 +66,36 @@ public:
         virtual ~Worker() = default;
         // Many words come at once, so that their memory loads can overlap.
         virtual void encode(std::span<const Word> words, double dropout, Encoded& out) = 0;
-
-        // For a sequential model. `encode` gives no tokens to a fragment whose tokens may depend on
-        // what came before it. These then see every fragment, in order.
-
-        // Begins a word.
-        virtual void restart() {}
-        // Takes note of the ids that `encode` gave, in the low bits of `lanes`, or rejects them.
-        virtual bool accept(std::span<const u32> /*lanes*/) { return true; }
-        // Appends the tokens of a fragment that was not accepted.
-        virtual void encode_in_turn(std::string_view, Buffer<Token>&) {}
     };
 
     virtual ~Model() = default;
-    virtual std::unique_ptr<Worker> worker() const = 0;
+    virtual std::unique_ptr<Worker> worker(const Tier& tier) const = 0;
 
     // Whether some text gives this id, other than as the unknown token.
     virtual bool can_produce(u32 id) const = 0;
 
-    // The rest is for a model whose words can be cut into fragments that give the same tokens.
+    // The rest is for a model that can cut a word into fragments which, encoded apart, give the
+    // word's tokens. A Chinese sentence never comes again, but its fragments do, so they are worth
+    // caching.
 
     // Whether any word may be cut between these characters.
     virtual bool can_cut(char32_t, char32_t) const { return false; }
 
-    // Lists cuts, from 0 to the size, and returns whether it did: `cut_text` quickly, for running
-    // text, and `cut_word` wherever it can.
-    virtual bool cut_text(const Text&, Buffer<u32>&) const { return false; }
+    // These list the cuts, from 0 to the size, and return whether they did. `cut_text` is quick and
+    // finds only the cuts near spaces and punctuation. `cut_word` finds all.
+    virtual bool cut_text(const Tier&, const Text&, Buffer<u32>&) const { return false; }
     virtual bool cut_word(std::string_view, bool /*is_fragment*/, Buffer<u32>&) const {
         return false;
     }
 
     // Whether the same text can give other tokens as a fragment than as a word.
     virtual bool tells_fragments_apart() const { return false; }
-
-    // Whether a fragment's tokens can depend on the fragments before it.
-    virtual bool is_sequential() const { return false; }
 };
 
 // The tokens <0x00> to <0xFF>.
 class FallbackBytes {
 public:
+    FallbackBytes() = default;
     FallbackBytes(const Pieces& pieces, bool enabled);
 
     u32 operator[](u8 byte) const { return ids_[byte]; }
@@ -114,7 +106,7 @@ public:
     }
 
 private:
-    std::array<u32, 256> ids_;
+    std::array<u32, 256> ids_{};
 };
 
 }  // namespace tokenloom

@@ -1,11 +1,13 @@
 #include "models/suppressing_model.h"
 
+#include "models/sequential.h"
+
 namespace tokenloom {
 
 class SuppressingModel::Chooser final : public Worker {
 public:
-    explicit Chooser(const SuppressingModel& model)
-        : model_(model), usual_(model.usual_->worker()), spare_(model.spare_->worker()) {}
+    Chooser(const SuppressingModel& model, const Tier& tier)
+        : model_(model), usual_(model.usual_->worker(tier)), spare_(model.spare_->worker(tier)) {}
 
     void encode(std::span<const Word> words, double dropout, Encoded& out) override {
         const auto is_suppressed = [&](const Token& token) { return model_.suppresses(token.id); };
@@ -34,13 +36,13 @@ private:
 SuppressingModel::SuppressingModel(std::shared_ptr<const Model> usual,
                                    std::shared_ptr<const Model> spare, std::vector<u32> suppressed)
     : usual_(std::move(usual)), spare_(std::move(spare)), suppressed_(std::move(suppressed)) {
-    require(!usual_->is_sequential() && !spare_->is_sequential(),
+    require(!is_sequential(*usual_) && !is_sequential(*spare_),
             "a sequential model cannot hand words to another");
     std::sort(suppressed_.begin(), suppressed_.end());
 }
 
-std::unique_ptr<Model::Worker> SuppressingModel::worker() const {
-    return std::make_unique<Chooser>(*this);
+std::unique_ptr<Model::Worker> SuppressingModel::worker(const Tier& tier) const {
+    return std::make_unique<Chooser>(*this, tier);
 }
 
 }  // namespace tokenloom

@@ -14,7 +14,7 @@ public:
     SuppressingModel(std::shared_ptr<const Model> usual, std::shared_ptr<const Model> spare,
                      std::vector<u32> suppressed);
 
-    std::unique_ptr<Worker> worker() const override;
+    std::unique_ptr<Worker> worker(const Tier& tier) const override;
     bool can_produce(u32 id) const override { return !suppresses(id) && usual_->can_produce(id); }
 
 private:

@@ -7,11 +7,15 @@ namespace tokenloom {
 // Each word is one token, or unknown.
 class WordLevel final : public Model {
 public:
-    WordLevel(std::shared_ptr<const Pieces> pieces, u32 unknown)
-        : pieces_(std::move(pieces)), unknown_(unknown) {}
+    WordLevel() = default;
+    WordLevel(Pieces pieces, u32 unknown) : pieces_(std::move(pieces)), unknown_(unknown) {}
 
-    std::unique_ptr<Worker> worker() const override { return std::make_unique<Finder>(*this); }
-    bool can_produce(u32 id) const override { return pieces_->has(id); }
+    std::unique_ptr<Worker> worker(const Tier&) const override {
+        return std::make_unique<Finder>(*this);
+    }
+    bool can_produce(u32 id) const override { return pieces_.has(id); }
+
+    void fields(auto& image) { image(pieces_, unknown_); }
 
 private:
     struct Finder final : Worker {
@@ -20,7 +24,7 @@ private:
         void encode(std::span<const Word> words, double, Encoded& out) override {
             for (size_t index = 0; index < words.size(); ++index) {
                 const std::string_view text = words[index].text;
-                const u32 id = model.pieces_->find(text);
+                const u32 id = model.pieces_.find(text);
                 out.tokens.push_back({id == kNoId ? model.unknown_ : id, 0, u32(text.size())});
                 out.close(index);
             }
@@ -29,8 +33,8 @@ private:
         const WordLevel& model;
     };
 
-    std::shared_ptr<const Pieces> pieces_;
-    u32 unknown_;
+    Pieces pieces_;
+    u32 unknown_ = kNoId;
 };
 
 }  // namespace tokenloom

@@ -1,7 +1,6 @@
 #include "normalizers/char_normalizer.h"
 
 #include "base/interrupt.h"
-#include "simd/tier.h"
 
 namespace tokenloom {
 namespace {
@@ -118,7 +117,7 @@ void CharNormalizer::run(const Text& text, StageScratch& scratch, WordSink& next
     char* const translated = scratch.translated.reset(text.size);
     u32* const places = scratch.positions.reset(text.size);
     const size_t count =
-        tier().translate(ascii_.data(), text.data, text.size, translated, places) - places;
+        scratch.tier.translate(ascii_.data(), text.data, text.size, translated, places) - places;
     TextBuilder& out = scratch.builder;
     out.start(text);
     std::array<Segment, 2> work;

@@ -8,7 +8,7 @@ Replace::Replace(Regex regex, std::string content)
 }
 
 void Replace::run(const Text& text, StageScratch& scratch, WordSink& next) const {
-    Search search(regex_, text);
+    Search search(regex_, text, scratch.tier);
     std::optional<Match> match = search.next();
     if (!match) {
         return next.text(text);

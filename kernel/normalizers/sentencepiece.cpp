@@ -1,20 +1,18 @@
 #include "normalizers/sentencepiece.h"
 
-#include "simd/tier.h"
-
 namespace tokenloom {
 
 // Joins the mapped and the kept stretches, squeezing spaces on the way.
 class SentencePieceNormalizer::Writer final : public WordSink {
 public:
-    Writer(TextBuilder& out, bool squeeze, bool after_space)
-        : out_(out), squeeze_(squeeze), after_space_(squeeze && after_space) {}
+    Writer(const Tier& tier, TextBuilder& out, bool squeeze, bool after_space)
+        : tier_(tier), out_(out), squeeze_(squeeze), after_space_(squeeze && after_space) {}
 
     void text(const Text& mapped) override {
         constexpr LeadingBytes kTwoSpaces{ByteSet(" "), ByteSet(" ")};
         for (u32 at = 0; at < mapped.size;) {
             const u32 found =
-                squeeze_ ? tier().find(kTwoSpaces, mapped.data, at, mapped.size) : mapped.size;
+                squeeze_ ? tier_.find(kTwoSpaces, mapped.data, at, mapped.size) : mapped.size;
             const u32 end = std::min(found + 1, mapped.size);
             add(mapped.slice(at, end));
             at = past_spaces(mapped, end);
@@ -37,6 +35,7 @@ private:
     void spans(const Text&, const Spans&) override {}
     void token(u32, bool, const Text&) override {}
 
+    const Tier& tier_;
     TextBuilder& out_;
     bool squeeze_;
     bool after_space_;
@@ -70,21 +69,21 @@ bool SentencePieceNormalizer::maps_to_spaces(const Text& text) const {
 
 void SentencePieceNormalizer::run(const Text& text, StageScratch& scratch, WordSink& next) const {
     if (!scratch.inner) {
-        scratch.inner = std::make_unique<StageScratch>();
+        scratch.inner = std::make_unique<StageScratch>(scratch.tier);
     }
     TextBuilder& out = scratch.builder;
     out.start(text);
     if (options_.dummy_before && !text.continued) {
         out.insert(" ", 0);
     }
-    Writer writer(out, options_.squeeze, !text.continued);
+    Writer writer(scratch.tier, out, options_.squeeze, !text.continued);
     u32 done = 0;
     const auto map_up_to = [&](u32 end) {
         if (done < end) {
             map_.run(text.slice(done, end), *scratch.inner, writer);
         }
     };
-    for (u32 at = 0; (at = tier().find(kept_leading_, text.data, at, text.size)) < text.size;
+    for (u32 at = 0; (at = scratch.tier.find(kept_leading_, text.data, at, text.size)) < text.size;
          ++at) {
         if (const Trie::Found found = kept_.longest_prefix(text.view().substr(at));
             found.size > 0) {

@@ -1,7 +1,6 @@
 #include "pre_tokenizers/added_tokens.h"
 
 #include "base/interrupt.h"
-#include "simd/tier.h"
 
 namespace tokenloom {
 namespace {
@@ -14,8 +13,8 @@ u32 back_over_spaces(const Text& text, u32 at, u32 floor) {
 }
 
 // Where the bytes from `at` on stop being as `trusted` says, or else `end`.
-u32 past_trust(const Text& text, u32 at, u32 end, const Specials& specials, bool trusted) {
-    while (at < end && specials.trusts(text.alignments[at]) == trusted) {
+u32 past_trust(const Text& text, u32 at, u32 end, const TokenFilter& filter, bool trusted) {
+    while (at < end && filter.trusts(text.alignments[at]) == trusted) {
         ++at;
     }
     return at;
@@ -61,18 +60,18 @@ bool AddedTokens::stands_alone(const Text& text, u32 begin, u32 end) const {
            (end == text.size || !(*word_)[text.char_at(end).code]);
 }
 
-Trie::Found AddedTokens::match(const Text& text, u32 at, const Specials& specials) const {
+Trie::Found AddedTokens::match(const Text& text, u32 at, const TokenFilter& filter) const {
     Trie::Found found = trie_.longest_prefix(text.view().substr(at));
-    while (found.id != kNoId && specials.needs_trust(ids_[found.id], flags_[found.id] & kSpecial)) {
+    while (found.id != kNoId && filter.needs_trust(ids_[found.id], flags_[found.id] & kSpecial)) {
         const u32 end = at + found.size;
         const u32 begin = past_prefix(text, at, end);
-        const u32 trusted_end = past_trust(text, begin, end, specials, true);
+        const u32 trusted_end = past_trust(text, begin, end, filter, true);
         if (trusted_end == end) {
             break;
         }
         if (trusted_end == begin) {
             found.id = kNoId;
-            found.size = past_trust(text, begin, end, specials, false) - at;
+            found.size = past_trust(text, begin, end, filter, false) - at;
             return found;
         }
         found = trie_.longest_prefix(text.view().substr(at, trusted_end - at));
@@ -82,12 +81,13 @@ Trie::Found AddedTokens::match(const Text& text, u32 at, const Specials& special
 }
 
 void AddedTokens::run(const Text& text, StageScratch& scratch, WordSink& next) const {
+    const TokenFilter filter = scratch.filter ? *scratch.filter : TokenFilter();
     u32 done = 0;
     u32 spaces_end = 0;  // Remembered, so that tokens within one run of spaces do not rescan it.
     size_t attempts = 0;
-    for (u32 at = 0; (at = tier().find(leading_, text.data, at, text.size)) < text.size;) {
+    for (u32 at = 0; (at = scratch.tier.find(leading_, text.data, at, text.size)) < text.size;) {
         checkpoint_at(attempts++);
-        const Trie::Found found = match(text, at, scratch.specials);
+        const Trie::Found found = match(text, at, filter);
         if (found.id == kNoId) {
             at += found.size;
             continue;
@@ -96,7 +96,7 @@ void AddedTokens::run(const Text& text, StageScratch& scratch, WordSink& next) c
         u32 end = at += found.size;
         const u32 id = ids_[found.id];
         const u8 flags = flags_[found.id];
-        if (!scratch.specials.allows(id, flags & kSpecial) ||
+        if (!filter.allows(id, flags & kSpecial) ||
             (flags & kSingleWord && !stands_alone(text, begin, end))) {
             continue;
         }

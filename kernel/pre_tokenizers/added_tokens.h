@@ -5,6 +5,7 @@
 
 #include "base/byte_set.h"
 #include "base/code_table.h"
+#include "pre_tokenizers/token_filter.h"
 #include "text/stage.h"
 #include "vocabulary/trie.h"
 
@@ -30,7 +31,7 @@ public:
 private:
     bool stands_alone(const Text& text, u32 begin, u32 end) const;
     // The token that starts at `at`. Where there is none, the size is how far to move on.
-    Trie::Found match(const Text& text, u32 at, const Specials& specials) const;
+    Trie::Found match(const Text& text, u32 at, const TokenFilter& filter) const;
 
     Trie trie_;
     std::vector<u32> ids_;

@@ -1,14 +1,14 @@
 #include "pre_tokenizers/splitters.h"
 
 #include "base/interrupt.h"
-#include "simd/tier.h"
 
 namespace tokenloom {
 namespace {
 
 Classified classify(const Text& text, const CodeTable& table, StageScratch& scratch) {
     char* const classes = scratch.translated.reset(text.size);
-    tier().classify(table, text.data, text.size, classes, scratch.positions.reset(text.size / 2));
+    scratch.tier.classify(table, text.data, text.size, classes,
+                          scratch.positions.reset(text.size / 2));
     return {text.data, classes, text.size};
 }
 
@@ -87,12 +87,12 @@ PatternSplitter::PatternSplitter(Regex regex, Behavior behavior, bool invert,
 }
 
 void PatternSplitter::run(const Text& text, StageScratch& scratch, WordSink& next) const {
-    next.spans(text, scanner_ && tier().scans ? scan(text, scratch) : search(text, scratch));
+    next.spans(text, scanner_ && scratch.tier.scans ? scan(text, scratch) : search(text, scratch));
 }
 
 Spans PatternSplitter::search(const Text& text, StageScratch& scratch) const {
     Grouper words(behavior_, scratch);
-    Search search(regex_, text);
+    Search search(regex_, text, scratch.tier);
     u32 done = 0;
     while (const std::optional<Match> match = search.next()) {
         if (done < match->begin) {
@@ -112,12 +112,12 @@ Spans PatternSplitter::scan(const Text& text, StageScratch& scratch) const {
     u32* const starts = scratch.starts.reset(text.size + 1);
     if (scanner_->grammar == Grammar::kWords) {
         u32* const ends = scratch.ends.reset(text.size);
-        return {starts, ends, tier().scan_words(classified, starts, ends)};
+        return {starts, ends, scratch.tier.scan_words(classified, starts, ends)};
     }
-    Search search(regex_, text);
+    Search search(regex_, text, scratch.tier);
     u32* end = starts;
     for (u32 at = 0; at < text.size;) {
-        at = tier().scan_pattern(scanner_->grammar, classified, at, end);
+        at = scratch.tier.scan_pattern(scanner_->grammar, classified, at, end);
         if (at < text.size) {
             search.skip_to(at);
             const Match match = search.next().value_or(Match{at, text.size});

@@ -142,8 +142,7 @@ void append_rows(const Schema& schema, const Array& array, std::vector<Document>
                                                  ? looked_up(array, schema.format[0], layout, row)
                                                  : string_at(array, layout, row);
         if (!text) {
-            raise_error("InputTypeError", "texts[" + std::to_string(items.size()) +
-                                              "] is null; drop or fill the column's nulls");
+            raise_error("InputTypeError", "is null; drop or fill the column's nulls", items.size());
         }
         items.push_back(*text);
         if (items.size() % kRowsBetweenSignalChecks == 0) {

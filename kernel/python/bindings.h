@@ -54,8 +54,9 @@ nb::str str_of(std::string_view bytes);
 
 nb::bytes copy_of(std::string_view bytes);
 
-// Raises the class of this name from tokenloom.errors.
-[[noreturn]] void raise_error(const char* kind, std::string_view message);
+// Raises the class of this name from tokenloom.errors. `row` is that of the text at fault.
+[[noreturn]] void raise_error(const char* kind, std::string_view cause,
+                              std::optional<size_t> row = {});
 
 nb::list list_of(std::span<const u32> ids);
 

@@ -24,6 +24,15 @@ bool read_document(PyObject* text, Document& document) {
     return false;
 }
 
+Document document_of(nb::handle text) {
+    Document document;
+    if (!read_document(text.ptr(), document)) {
+        raise_error("InputTypeError",
+                    std::string("text must be str or bytes, not ") + Py_TYPE(text.ptr())->tp_name);
+    }
+    return document;
+}
+
 Documents Documents::of(nb::handle texts) {
     // A tuple, since another thread could change a list.
     Documents documents{nb::steal(PySequence_Tuple(texts.ptr())), {}};
@@ -34,9 +43,8 @@ Documents Documents::of(nb::handle texts) {
     for (size_t index = 0; index < documents.items.size(); ++index) {
         PyObject* const text = PyTuple_GET_ITEM(documents.owner.ptr(), index);
         if (!read_document(text, documents.items[index])) {
-            raise_error("InputTypeError", "texts[" + std::to_string(index) +
-                                              "] must be str or bytes, not " +
-                                              Py_TYPE(text)->tp_name);
+            raise_error("InputTypeError",
+                        std::string("must be str or bytes, not ") + Py_TYPE(text)->tp_name, index);
         }
     }
     return documents;

@@ -17,4 +17,7 @@ struct Documents {
 // Whether `text` is a `str` or `bytes`.
 bool read_document(PyObject* text, Document& document);
 
+// The same for a lone text, with an error if it is neither.
+Document document_of(nb::handle text);
+
 }  // namespace tokenloom::python

@@ -6,7 +6,7 @@
 
 #include "base/interrupt.h"
 #include "engine/engine.h"
-#include "model_inputs/table.h"
+#include "model_inputs/collator.h"
 #include "python/collector_pause.h"
 #include "python/documents.h"
 
@@ -71,8 +71,8 @@ nb::list row_as_list(Field field, const i64* values, size_t begin, size_t end) {
     return row;
 }
 
-nb::object as_lists(const Table& table, Field field, Buffer<i64> values) {
-    const std::vector<size_t>& starts = table.starts();
+nb::object as_lists(const Collator& collator, Field field, Buffer<i64> values) {
+    const std::vector<size_t>& starts = collator.starts();
     nb::list rows;
     for (size_t row = 0; row + 1 < starts.size(); ++row) {
         const size_t end = starts[row + 1];
@@ -88,9 +88,9 @@ nb::object as_lists(const Table& table, Field field, Buffer<i64> values) {
     return rows;
 }
 
-nb::object as_array(const Table& table, Field field, Buffer<i64> values) {
-    const std::vector<size_t>& starts = table.starts();
-    const size_t rows = table.rows().size();
+nb::object as_array(const Collator& collator, Field field, Buffer<i64> values) {
+    const std::vector<size_t>& starts = collator.starts();
+    const size_t rows = collator.rows().size();
     const size_t width = rows ? starts[1] : 0;
     for (size_t row = 1; row < rows; ++row) {
         if (const size_t length = starts[row + 1] - starts[row]; length != width) {
@@ -104,9 +104,9 @@ nb::object as_array(const Table& table, Field field, Buffer<i64> values) {
                                              : to_numpy<i64>(std::move(values), {rows, width}));
 }
 
-nb::list sample_numbers(const Table& table) {
+nb::list sample_numbers(const Collator& collator) {
     nb::list numbers;
-    for (const Row& row : table.rows()) {
+    for (const Row& row : collator.rows()) {
         numbers.append(row.sample);
         check_signals();
     }
@@ -127,28 +127,28 @@ nb::list arrange(const Layout& layout, const std::vector<Field>& fields,
         in_steps(count, [&](size_t, size_t end) { samples.resize(end); });
         read_texts(first, 0, placed, samples);
         read_texts(second, 1, placed, samples);
-        return Table(layout, samples);
+        return Collator(layout, samples);
     };
     // With a stride, a few samples can make any number of rows.
     const bool overflows = layout.truncation && layout.truncation->stride;
-    const Table table = count < kWorthReleasing && !overflows ? plan() : computed(plan);
+    const Collator collator = count < kWorthReleasing && !overflows ? plan() : computed(plan);
 
     std::vector<Buffer<i64>> filled;
     const auto fill = [&] {
         for (const Field field : fields) {
-            filled.push_back(table.fill(field));
+            filled.push_back(collator.fill(field));
         }
     };
-    table.starts().back() < kWorthReleasing ? fill() : without_gil(fill);
+    collator.starts().back() < kWorthReleasing ? fill() : without_gil(fill);
 
     const CollectorPause pause;
     nb::list results;
     for (size_t index = 0; index < fields.size(); ++index) {
         results.append(
-            (lists ? as_lists : as_array)(table, fields[index], std::move(filled[index])));
+            (lists ? as_lists : as_array)(collator, fields[index], std::move(filled[index])));
     }
     if (overflows) {
-        results.append(sample_numbers(table));
+        results.append(sample_numbers(collator));
     }
     return results;
 }

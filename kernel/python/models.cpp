@@ -5,7 +5,7 @@
 
 #include "models/bpe/bpe.h"
 #include "models/suppressing_model.h"
-#include "models/unigram/unigram.h"
+#include "models/unigram/sentencepiece_unigram.h"
 #include "models/word_level.h"
 #include "models/wordpiece/wordpiece.h"
 #include "python/bindings.h"
@@ -13,7 +13,6 @@
 namespace tokenloom::python {
 namespace {
 
-using SharedPieces = std::shared_ptr<const Pieces>;
 using SharedModel = std::shared_ptr<Model>;
 
 u32 id_or_none(std::optional<u32> id) {
@@ -29,7 +28,7 @@ SharedModel build(const Arguments&... arguments) {
     return model;
 }
 
-SharedModel make_bpe(SharedPieces pieces, const ArrayIn<u32>& merges,
+SharedModel make_bpe(const Pieces& pieces, const ArrayIn<u32>& merges,
                      const std::optional<ArrayIn<u32>>& ranks, bool bytewise, bool byte_fallback,
                      bool drop_unknown, std::optional<u32> unknown, bool fuse_unknown,
                      std::string prefix, std::string suffix, bool whole_words,
@@ -73,15 +72,17 @@ void bind_models(nb::module_& module) {
             "pieces"_a, "unknown"_a.none(), "prefix"_a, "most_chars"_a)
         .def_static(
             "unigram",
-            [](SharedPieces pieces, const ArrayIn<double>& scores, std::optional<u32> unknown,
+            [](const Pieces& pieces, const ArrayIn<double>& scores, std::optional<u32> unknown,
                bool byte_fallback, bool running_sum) -> SharedModel {
-                return build<Unigram>(pieces, span_of(scores), id_or_none(unknown), byte_fallback,
-                                      running_sum);
+                const u32 id = id_or_none(unknown);
+                return running_sum
+                           ? build<SentencePieceUnigram>(pieces, span_of(scores), id, byte_fallback)
+                           : build<Unigram>(pieces, span_of(scores), id, byte_fallback);
             },
             "pieces"_a, "scores"_a, "unknown"_a.none(), "byte_fallback"_a, "running_sum"_a)
         .def_static(
             "word_level",
-            [](SharedPieces pieces, std::optional<u32> unknown) -> SharedModel {
+            [](const Pieces& pieces, std::optional<u32> unknown) -> SharedModel {
                 return std::make_shared<WordLevel>(pieces, id_or_none(unknown));
             },
             "pieces"_a, "unknown"_a.none());

@@ -4,9 +4,10 @@
 namespace tokenloom::python {
 namespace {
 
-void set_error(const char* kind, std::string_view message) {
+void set_error(const char* kind, std::string_view cause, std::optional<size_t> row = {}) {
     const nb::object type = nb::module_::import_("tokenloom.errors").attr(kind);
-    PyErr_SetObject(type.ptr(), str_of(message).ptr());
+    const nb::object error = row ? type(str_of(cause), "row"_a = *row) : type(str_of(cause));
+    PyErr_SetObject(type.ptr(), error.ptr());
 }
 
 void translate(const std::exception_ptr& thrown, void*) {
@@ -14,6 +15,8 @@ void translate(const std::exception_ptr& thrown, void*) {
         std::rethrow_exception(thrown);
     } catch (const BadTable& error) {
         set_error("FormatError", error.what());
+    } catch (const BadRow& error) {
+        set_error("InputError", error.what(), error.row);
     } catch (const BadInput& error) {
         set_error("InputError", error.what());
     }
@@ -21,8 +24,8 @@ void translate(const std::exception_ptr& thrown, void*) {
 
 }  // namespace
 
-void raise_error(const char* kind, std::string_view message) {
-    set_error(kind, message);
+void raise_error(const char* kind, std::string_view cause, std::optional<size_t> row) {
+    set_error(kind, cause, row);
     throw nb::python_error();
 }
 

@@ -2,6 +2,7 @@
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
@@ -16,10 +17,10 @@
 namespace tokenloom::python {
 namespace {
 
-using Table = std::pair<ArrayIn<u32>, ArrayIn<u8>>;
+using TableIn = std::pair<ArrayIn<u32>, ArrayIn<u8>>;
 using Mapping = std::tuple<ArrayIn<u32>, ArrayIn<u32>, ArrayIn<u32>>;
 
-CodeTable table_of(const Table& table) {
+CodeTable table_of(const TableIn& table) {
     return {vector_of(table.first), vector_of(table.second)};
 }
 
@@ -40,19 +41,20 @@ void bind_rules(nb::module_& module) {
         .value("PAD_WITH_SPACES", ActionRule::kPadWithSpaces);
     nb::class_<Rule>(module, "Rule")
         .def_prop_ro("is_contextual", &Rule::is_contextual)
-        .def_static("actions",
-                    [](const Table& actions) { return make<Rule, ActionRule>(table_of(actions)); })
+        .def_static(
+            "actions",
+            [](const TableIn& actions) { return make<Rule, ActionRule>(table_of(actions)); })
         .def_static(
             "mapping",
             [](const Mapping& mapping) { return make<Rule, MappingRule>(mapping_of(mapping)); })
         .def_static("printable", [] { return make<Rule, PrintableRule>(); })
         .def_static("normal_form",
-                    [](const Mapping& decompositions, const Table& classes,
+                    [](const Mapping& decompositions, const TableIn& classes,
                        const ArrayIn<u32>& compositions) {
                         return make<Rule, NormalForm>(mapping_of(decompositions), table_of(classes),
                                                       span_of(compositions));
                     })
-        .def_static("clusters", [](const nb::bytes& charsmap, const Table& classes) {
+        .def_static("clusters", [](const nb::bytes& charsmap, const TableIn& classes) {
             return make<Rule, ClusterRule>(Charsmap(bytes_of(charsmap)), table_of(classes));
         });
 }
@@ -74,7 +76,7 @@ std::vector<std::pair<size_t, size_t>> find_all(const Regex& regex, const nb::st
         const u32 from = std::exchange(done, at);
         return chars += utf8::count_chars(text.view().substr(from, at - from));
     };
-    Search search(regex, text);
+    Search search(regex, text, best_tier());
     while (const std::optional<Match> match = search.next()) {
         const size_t begin = chars_before(match->begin);
         spans.emplace_back(begin, chars_before(match->end));
@@ -101,7 +103,7 @@ void bind_patterns(nb::module_& module) {
         .def("find_all", find_all)
         .def_static(
             "dfa",
-            [](const Table& classes, const ArrayIn<u16>& transitions, const ArrayIn<u16>& starts,
+            [](const TableIn& classes, const ArrayIn<u16>& transitions, const ArrayIn<u16>& starts,
                const nb::bytes& first, const nb::bytes& second) {
                 return Regex{Dfa(table_of(classes), vector_of(transitions), vector_of(starts)),
                              {ByteSet(bytes_of(first)), ByteSet(bytes_of(second))}};
@@ -114,7 +116,7 @@ void bind_patterns(nb::module_& module) {
 }
 
 void bind_stage(nb::module_& module) {
-    using ScannerIn = std::optional<std::pair<Grammar, Table>>;
+    using ScannerIn = std::optional<std::pair<Grammar, TableIn>>;
     nb::enum_<Prepend::When>(module, "When")
         .value("ALWAYS", Prepend::When::kAlways)
         .value("IF_MISSING", Prepend::When::kIfMissing)
@@ -123,7 +125,7 @@ void bind_stage(nb::module_& module) {
         .def_static(
             "added_tokens",
             [](const Strings& contents, std::vector<u32> ids, std::vector<u8> flags,
-               const std::optional<Table>& word) {
+               const std::optional<TableIn>& word) {
                 return make<Stage, AddedTokens>(
                     contents, std::move(ids), std::move(flags),
                     word ? std::optional(table_of(*word)) : std::nullopt);
@@ -168,7 +170,7 @@ void bind_stage(nb::module_& module) {
             "automaton"_a, "behavior"_a, "invert"_a, "scanner"_a.none())
         .def_static(
             "scripts",
-            [](const Table& scripts) { return make<Stage, ScriptSplitter>(table_of(scripts)); })
+            [](const TableIn& scripts) { return make<Stage, ScriptSplitter>(table_of(scripts)); })
         .def_static("fixed_length",
                     [](size_t length) { return make<Stage, LengthSplitter>(length); });
 }
@@ -210,18 +212,27 @@ void bind_stages(nb::module_& module) {
     bind_rules(module);
     bind_patterns(module);
     bind_stage(module);
+    module.def("tiers", [] {
+        std::vector<std::string_view> names;
+        for (const Tier& next : available_tiers()) {
+            names.push_back(next.name);
+        }
+        return names;
+    });
     nb::class_<Pipeline>(module, "Pipeline")
         .def(
             "__init__",
             [](Pipeline* self, std::vector<std::shared_ptr<const Stage>> stages,
-               bool needs_alignments) {
+               bool needs_alignments, size_t window_size, std::string_view tier) {
                 require(std::count(stages.begin(), stages.end(), nullptr) == 0,
                         "a stage is missing");
                 require(stages.size() <= Pipeline::kMostStages,
                         "the tokenizer has more than 256 stages");
-                new (self) Pipeline{std::move(stages), needs_alignments};
+                new (self) Pipeline{std::move(stages), needs_alignments,
+                                    std::clamp<size_t>(window_size, 1, 1 << 24), &tier_named(tier)};
             },
-            "stages"_a, "needs_alignments"_a = false)
+            "stages"_a, "needs_alignments"_a = false, "window_size"_a = Pipeline().window_size,
+            "tier"_a = best_tier().name)
         .def("split", split_each);
 }
 

@@ -1,7 +1,6 @@
 #include "regex/search.h"
 
 #include "base/interrupt.h"
-#include "simd/tier.h"
 
 namespace tokenloom {
 
@@ -46,7 +45,7 @@ std::optional<Match> Search::next() {
     while (at_ <= text_.size) {
         checkpoint_at(attempts_++);
         if (at_ < text_.size && !leading_.first.has(u8(text_.data[at_]))) {
-            at_ = tier().find(leading_, text_.data, at_, text_.size);
+            at_ = tier_.find(leading_, text_.data, at_, text_.size);
         }
         const u32 begin = at_;
         const bool within_char = begin < text_.size && utf8::is_continuation(text_.data[begin]);

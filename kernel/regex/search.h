@@ -7,6 +7,7 @@
 #include "base/byte_set.h"
 #include "regex/backtracker.h"
 #include "regex/dfa.h"
+#include "simd/tier.h"
 
 namespace tokenloom {
 
@@ -30,8 +31,11 @@ struct Match {
 // The matches of a pattern in one text, from left to right. With a DFA it takes linear time.
 class Search {
 public:
-    Search(const Regex& regex, const Text& text)
-        : leading_(regex.leading), dfa_(std::get_if<Dfa>(&regex.automaton)), text_(text) {
+    Search(const Regex& regex, const Text& text, const Tier& tier)
+        : leading_(regex.leading),
+          dfa_(std::get_if<Dfa>(&regex.automaton)),
+          text_(text),
+          tier_(tier) {
         if (!dfa_) {
             backtracker_.emplace(*std::get_if<Nfa>(&regex.automaton), text);
         }
@@ -49,6 +53,7 @@ private:
     const LeadingBytes& leading_;
     const Dfa* dfa_;
     const Text& text_;
+    const Tier& tier_;
     u32 at_ = 0;
     u32 last_end_ = kNoMatch;
     size_t attempts_ = 0;

@@ -6,6 +6,7 @@
 
 #include <vector>
 
+#include "base/buffer.h"
 #include "base/pair_map.h"
 
 namespace tokenloom {
@@ -19,7 +20,9 @@ struct MergeTable {
     // From two symbols to the number of their merge.
     PairMap pairs;
     // Empty where symbols are numbered so that a merge's number is both its rank and its result.
-    std::vector<Outcome> outcomes;
+    Table<Outcome> outcomes;
+
+    void fields(auto& image) { image(pairs, outcomes); }
 
     TOKENLOOM_INLINE u32 rank_of(u32 merge) const {
         return outcomes.empty() || merge == kNoId ? merge : outcomes[merge].rank;

@@ -1,7 +1,5 @@
 #include "simd/tier.h"
 
-#include <atomic>
-
 namespace tokenloom {
 namespace {
 
@@ -21,7 +19,6 @@ std::vector<Tier> find_tiers() {
 
 // Never destroyed: a daemon thread may still be encoding while the process exits.
 const std::vector<Tier>& all = *new std::vector<Tier>(find_tiers());
-std::atomic<const Tier*> chosen = all.data();
 
 }  // namespace
 
@@ -29,15 +26,14 @@ const std::vector<Tier>& available_tiers() {
     return all;
 }
 
-const Tier& tier() {
-    return *chosen.load(std::memory_order_relaxed);
+const Tier& best_tier() {
+    return all.front();
 }
 
-void set_tier(std::string_view name) {
+const Tier& tier_named(std::string_view name) {
     for (const Tier& candidate : all) {
         if (candidate.name == name) {
-            chosen = &candidate;
-            return;
+            return candidate;
         }
     }
     throw BadInput("this machine has no SIMD tier named '" + std::string(name) + "'");

@@ -60,7 +60,7 @@ const Tier* neon_tier();
 // The tiers that run here, the best first.
 const std::vector<Tier>& available_tiers();
 
-const Tier& tier();
-void set_tier(std::string_view name);
+const Tier& best_tier();
+const Tier& tier_named(std::string_view name);
 
 }  // namespace tokenloom

@@ -1,7 +1,6 @@
 #include "text/document.h"
 
 #include "base/interrupt.h"
-#include "simd/tier.h"
 
 namespace tokenloom {
 namespace {
@@ -28,17 +27,17 @@ size_t Document::count_chars(size_t begin, size_t end) const {
     return count;
 }
 
-size_t Document::append_to(Buffer<char>& out, size_t begin, size_t end) const {
+size_t Document::append_to(Buffer<char>& out, size_t begin, size_t end, const Tier& tier) const {
     const size_t count = end - begin;
     switch (units) {
         case Units::kLatin1:
-            transcode<u8>(data, begin, end, tier().from_latin1, out);
+            transcode<u8>(data, begin, end, tier.from_latin1, out);
             break;
         case Units::kUcs2:
-            transcode<u16>(data, begin, end, tier().from_ucs2, out);
+            transcode<u16>(data, begin, end, tier.from_ucs2, out);
             break;
         case Units::kUcs4:
-            transcode<u32>(data, begin, end, tier().from_ucs4, out);
+            transcode<u32>(data, begin, end, tier.from_ucs4, out);
             break;
         case Units::kAscii:
         case Units::kUtf8:
@@ -47,7 +46,7 @@ size_t Document::append_to(Buffer<char>& out, size_t begin, size_t end) const {
     }
     // The copy is what gets checked, so a caller who changes its buffer meanwhile does no harm.
     const char* copy = out.end() - count;
-    const bool valid = units != Units::kUtf8 || tier().is_utf8(copy, count);
+    const bool valid = units != Units::kUtf8 || tier.is_utf8(copy, count);
     return valid ? count : utf8::first_invalid({copy, count});
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "simd/tier.h"
 #include "text/text.h"
 
 namespace tokenloom {
@@ -32,7 +33,8 @@ struct Document {
 
     // Appends the UTF-8 of a range, with U+FFFD for each lone surrogate. Returns how many units
     // were valid, which is all of them unless the document is UTF-8.
-    size_t append_to(Buffer<char>& out, size_t begin, size_t end) const;
+    size_t append_to(Buffer<char>& out, size_t begin, size_t end,
+                     const Tier& tier = best_tier()) const;
 };
 
 // The same as `utf8::first_invalid`, but quick.

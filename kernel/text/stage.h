@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "simd/tier.h"
 #include "text/text.h"
 
 namespace tokenloom {
@@ -18,32 +19,14 @@ public:
     virtual void token(u32 id, bool special, const Text& taken) = 0;
 };
 
-// Which control tokens a call recognises in its text. They are the special tokens, and `markup`.
-struct Specials {
-    bool all = true;
-    std::span<const u32> listed;  // Sorted. Those to recognise, unless `all`.
-    // Sorted. Added tokens that are not special, but that this call treats as if they were.
-    std::span<const u32> markup = {};
-    // Unless this is empty, it is nonzero for each character of the document that may be part of a
-    // control token. It needs alignments.
-    std::span<const char> trusted = {};
-
-    bool is_control(u32 id, bool special) const {
-        return special || std::binary_search(markup.begin(), markup.end(), id);
-    }
-    bool needs_trust(u32 id, bool special) const {
-        return !trusted.empty() && is_control(id, special);
-    }
-    bool trusts(u32 alignment) const { return alignment < trusted.size() && trusted[alignment]; }
-    bool allows(u32 id, bool special) const {
-        return all || !is_control(id, special) ||
-               std::binary_search(listed.begin(), listed.end(), id);
-    }
-};
+struct TokenFilter;
 
 // What one thread lends to one stage. Results that lie here are valid until the stage runs again.
 struct StageScratch {
-    Specials specials;
+    explicit StageScratch(const Tier& chosen) : tier(chosen) {}
+
+    const Tier& tier;
+    const TokenFilter* filter = nullptr;  // The current call's. Null recognises every added token.
     TextBuilder builder;
     Buffer<char> translated;
     Buffer<u32> positions;

@@ -69,8 +69,7 @@ public:
                 try {
                     count(documents[row], begin, end);
                 } catch (const BadInput& error) {
-                    throw BadInput("texts[" + std::to_string(counter_.documents_ + row) +
-                                   "]: " + error.what());
+                    throw BadRow(counter_.documents_ + row, error.what());
                 }
             }
             checkpoint();
@@ -104,7 +103,8 @@ private:
     void count(const Document& document, size_t begin, size_t end) {
         while (begin < end) {
             const size_t cut =
-                runner_.cut_after(document, begin + window_size(), end, false).position;
+                runner_.cut_after(document, begin + counter_.pipeline_.window_size, end, false)
+                    .position;
             runner_.send(document, begin, cut, begin > 0);
             begin = cut;
             if (table.size() > kOwnWords || table.long_bytes() > kOwnBytes) {

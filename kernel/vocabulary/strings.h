@@ -31,6 +31,8 @@ public:
     }
 
 private:
+    friend class Pieces;
+
     std::string bytes_;
     std::vector<u32> bounds_{0};
 };

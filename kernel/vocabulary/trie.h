@@ -1,7 +1,6 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
 
 #include "base/utf8.h"
 #include "vocabulary/pieces.h"
@@ -13,9 +12,10 @@ namespace tokenloom {
 // and the nodes of a script, or of a piece's tail, lie together.
 class Trie {
 public:
-    // No edge has either of these labels.
+    // The labels of a character that no piece has, and of the end of a word. No edge has either.
     static constexpr u32 kStranger = 0, kEnd = 1;
 
+    Trie() = default;
     explicit Trie(const Pieces& pieces);
 
     // More than the id of any piece.
@@ -51,6 +51,8 @@ public:
     // kEnd. All walks advance together, so that their cache misses overlap.
     void find_longest(u32 node, std::span<const u32> starts, const u32* labels, u32* longest) const;
 
+    void fields(auto& image) { image(labels_, edges_, entries_, root_); }
+
 private:
     class Builder;
 
@@ -75,9 +77,9 @@ private:
         return edge.label() == label_of(code) ? edge : Edge{};
     }
 
-    std::vector<u32> labels_{kStranger};  // By character. The last is for all that come later.
-    std::vector<Edge> edges_;
-    std::vector<Entry> entries_;
+    Table<u32> labels_;  // By character. The last is for all that come later.
+    Table<Edge> edges_;
+    Table<Entry> entries_;  // By id.
     u32 root_ = kLeaf;
 };
 

@@ -70,26 +70,31 @@ private:
 // Sorts the pieces one character at a time, depth first, and places each node as it comes to it.
 class Trie::Builder {
 public:
-    Builder(Trie& trie, const Pieces& pieces)
-        : trie_(trie), label_end_(give_labels(pieces)), placer_(label_end_) {
+    explicit Builder(const Pieces& pieces)
+        : entries_(pieces.size(), {0, kNoId}),
+          label_end_(give_labels(pieces)),
+          placer_(label_end_) {
         // Of equal pieces the last listed counts, and a stable sort keeps it last.
         for (const u32 id : pieces.ids()) {
             if (!pieces[id].empty()) {
                 rests_.push_back({pieces[id], id, 0});
             }
         }
-        trie_.edges_.resize(label_end_);
+        edges_.resize(label_end_);
     }
 
-    void build() {
-        trie_.root_ = branch({rests_, 0, kNoId, 0});
+    void build(Trie& trie) {
+        trie.root_ = branch({rests_, 0, kNoId, 0});
         for (size_t step = 0; !waiting_.empty(); ++step) {
             checkpoint_at(step);
             const Group group = waiting_.back();
             waiting_.pop_back();
             const u64 node = branch(group);
-            trie_.edges_[group.edge].bits |= node << 2 * kIdBits;
+            edges_[group.edge].bits |= node << 2 * kIdBits;
         }
+        trie.labels_ = Table<u32>::of(std::move(label_of_));
+        trie.edges_ = Table<Edge>::of(std::move(edges_));
+        trie.entries_ = Table<Entry>::of(std::move(entries_));
     }
 
 private:
@@ -108,7 +113,7 @@ private:
     };
 
     u32 give_labels(const Pieces& pieces) {
-        std::vector<u32>& counts = trie_.labels_;
+        std::vector<u32>& counts = label_of_;
         std::vector<char32_t> codes;
         for (const u32 id : pieces.ids()) {
             const std::string_view piece = pieces[id];
@@ -126,7 +131,7 @@ private:
         std::ranges::sort(codes, std::greater(), [&](char32_t code) { return counts[code]; });
         u32 label = kEnd + 1;
         for (const char32_t code : codes) {
-            trie_.labels_[code] = label++;
+            label_of_[code] = label++;
         }
         return label;
     }
@@ -136,7 +141,7 @@ private:
         for (Rest& rest : rests) {
             const utf8::Char next = utf8::read(rest.text.data());
             rest.text.remove_prefix(next.size);
-            rest.label = trie_.label_of(next.code);
+            rest.label = label_of_[next.code];
         }
         const auto order = [](const Rest& rest) { return 2 * rest.label + !rest.text.empty(); };
         if (!std::ranges::is_sorted(rests, {}, order)) {
@@ -158,16 +163,16 @@ private:
         advance(group.rests);
         const u32 node = placer_.place(labels_);
         require(node < Edge::kMostNodes, "the vocabulary has too many different prefixes");
-        trie_.edges_.resize(std::max<size_t>(trie_.edges_.size(), node + label_end_));
+        edges_.resize(std::max<size_t>(edges_.size(), node + label_end_));
         auto rest = group.rests.begin();
         for (const u32 label : labels_) {
             const auto end = std::find_if(rest, group.rests.end(),
                                           [&](const Rest& next) { return next.label != label; });
             u32 id = kNoId;
             for (; rest < end && rest->text.empty(); ++rest) {
-                trie_.entries_[id = rest->id] = {group.chars + 1, group.shorter};
+                entries_[id = rest->id] = {group.chars + 1, group.shorter};
             }
-            trie_.edges_[node + label] = Edge::of(label, id, kLeaf);
+            edges_[node + label] = Edge::of(label, id, kLeaf);
             if (rest < end) {
                 waiting_.push_back(
                     {{rest, end}, group.chars + 1, id == kNoId ? group.shorter : id, node + label});
@@ -177,7 +182,9 @@ private:
         return node;
     }
 
-    Trie& trie_;
+    std::vector<u32> label_of_{kStranger};
+    std::vector<Edge> edges_;
+    std::vector<Entry> entries_;
     u32 label_end_;
     Placer placer_;
     std::vector<Rest> rests_;
@@ -185,8 +192,8 @@ private:
     std::vector<u32> labels_;
 };
 
-Trie::Trie(const Pieces& pieces) : entries_(pieces.size(), {0, kNoId}) {
-    Builder(*this, pieces).build();
+Trie::Trie(const Pieces& pieces) {
+    Builder(pieces).build(*this);
 }
 
 }  // namespace tokenloom

@@ -67,3 +67,4 @@ def read_environment() -> None:
     _threads = _from_environment("TOKENLOOM_THREADS", lowest=1)
     cache_bytes = _from_environment("TOKENLOOM_CACHE_BYTES", lowest=0)
     _kernel.set_cache_bytes(DEFAULT_CACHE_BYTES if cache_bytes is None else cache_bytes)
+    _kernel.set_thread_counter(default_threads)

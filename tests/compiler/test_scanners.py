@@ -45,14 +45,9 @@ def test_a_pattern_that_differs_a_little_gets_none(text):
 def test_every_tier_splits_as_the_dfa_of_each_pattern_does(known):
     splits = [Split(Pattern(text)) for text in known[1]]
     texts = list(hard_texts(2, 1500))
-    apart = Pipeline([stage for split in splits for stage in stages_for([split])])
-    together = Pipeline(stages_for(splits))
-    original = _kernel.set_tier("dfa")
-    try:
-        expected = apart.split(texts)
-        for tier in _kernel.tiers():
-            _kernel.set_tier(tier)
-            for found, wanted in zip(together.split(texts), expected, strict=True):
-                assert found == wanted, tier
-    finally:
-        _kernel.set_tier(original)
+    apart = Pipeline([stage for split in splits for stage in stages_for([split])], tier="dfa")
+    expected = apart.split(texts)
+    for tier in _kernel.tiers():
+        together = Pipeline(stages_for(splits), tier=tier)
+        for found, wanted in zip(together.split(texts), expected, strict=True):
+            assert found == wanted, tier

@@ -34,15 +34,15 @@ def test_random_strings(pair):
 
 def test_random_strings_cut_often_and_shared_among_threads(pair):
     with engine(window=3):
-        pair.check(nasty(pair, 1, 200), threads=3)
+        pair.recompiled().check(nasty(pair, 1, 200), threads=3)
 
 
-def test_each_tier(pair):
+def test_each_lesser_tier(pair):
     texts = nasty(pair, 2, 100) + sample("multilingual", 10, 500)
     expected = pair.reference.encode_batch(texts)
-    for tier in {"dfa", *_kernel.tiers()}:
+    for tier in _kernel.tiers()[1:]:
         with engine(tier=tier):
-            assert not list(pair.differences(texts, expected)), tier
+            assert not list(pair.recompiled().differences(texts, expected)), tier
 
 
 @pytest.mark.parametrize("skip_special", [False, True])

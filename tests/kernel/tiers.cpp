@@ -15,6 +15,11 @@ namespace {
 
 std::mt19937 generator(1);
 size_t checks = 0;
+const Tier* tested;
+
+const Tier& tier() {
+    return *tested;
+}
 
 u32 below(size_t limit) {
     return u32(generator() % limit);
@@ -82,9 +87,8 @@ struct Recorder final : WordSink {
 };
 
 auto split(const PatternSplitter& splitter, const std::string& text, std::string_view tier_name) {
-    set_tier(tier_name);
     const Buffer<char> bytes = padded(text);
-    StageScratch scratch;
+    StageScratch scratch(tier_named(tier_name));
     Recorder recorder;
     splitter.run({.data = bytes.data(), .size = u32(text.size())}, scratch, recorder);
     return recorder.found;
@@ -101,7 +105,7 @@ void check_transcoding(Units units, std::vector<u32> limits) {
         utf8::append(utf8::is_scalar(unit) ? char32_t(unit) : utf8::kReplacement, expected);
     }
     Buffer<char> out;
-    Document{text.data(), text.size(), units}.append_to(out, 0, text.size());
+    Document{text.data(), text.size(), units}.append_to(out, 0, text.size(), tier());
     check(expected == std::string_view(out.data(), out.size()), "transcoding", expected);
 }
 
@@ -231,6 +235,7 @@ int main() {
     }
     for (const Tier& next : available_tiers()) {
         checks = 0;
+        tested = &next;
         for (const std::string& text : next.scans ? texts : std::vector<std::string>()) {
             for (const PatternSplitter& splitter : splitters) {
                 const auto expected = split(splitter, text, "dfa");

@@ -1,7 +1,10 @@
 """Holds tokenloom against tokenizers 0.23, and shrinks any text on which they differ."""
 
+import pickle
 from contextlib import ExitStack, contextmanager
-from functools import cached_property
+from copy import copy
+from functools import cached_property, partial
+from unittest import mock
 
 import tokenloom
 from tests.support.interpreter import Encoded, Interpreter, UndefinedError, UnspellableError
@@ -19,13 +22,14 @@ _LEAST_SHARE = 0.9
 def engine(window=None, tier=None, cache_bytes=None):
     """Settings on which no result may depend. Make the tokenizer inside the block."""
     with ExitStack() as restore:
-        if window is not None:
-            restore.callback(_kernel.set_window_size, _kernel.set_window_size(window))
-        if tier is not None:
-            restore.callback(_kernel.set_tier, _kernel.set_tier(tier))
+        chosen = {"window_size": window, "tier": tier}
+        chosen = {name: value for name, value in chosen.items() if value is not None}
+        pipeline = mock.Mock(wraps=partial(_kernel.Pipeline, **chosen))
+        restore.enter_context(mock.patch("tokenloom.compiler.engine.Pipeline", pipeline))
         if cache_bytes is not None:
             restore.callback(_kernel.set_cache_bytes, _kernel.set_cache_bytes(cache_bytes))
         yield
+    assert pipeline.called or not chosen, "no tokenizer was compiled with these settings"
 
 
 def rows_of(batch):
@@ -71,6 +75,12 @@ class Pair:
     @cached_property
     def ours(self):
         return tokenloom.Tokenizer.from_json(self.json)
+
+    def recompiled(self):
+        """The same pair, compiled anew with the settings of the enclosing `engine` block."""
+        twin = copy(self)
+        twin.ours = pickle.loads(pickle.dumps(self.ours))
+        return twin
 
     @cached_property
     def spec(self):

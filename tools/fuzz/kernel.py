@@ -1,6 +1,6 @@
 """Any text, bytes and ids through random tokenizers, with what must hold for all of them."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -14,17 +14,19 @@ RANDOM = 120
 
 
 @cache
-def _twins(number):
-    """One tokenizer twice: at its plainest, and with a scanner and a cache that is always full."""
+def _source(number):
     source = samples.scratch() / f"tokenizer-{number}"
     models = samples.sentencepiece_models() if number >= RANDOM else ()
     source.write_bytes(
         models[number % len(models)] if models else random_tokenizer(number).json.encode()
     )
-    with engine(tier="dfa"):
-        plain = tokenloom.load(source)
-    with engine(cache_bytes=1):
-        return plain, tokenloom.load(source)
+    return source
+
+
+@lru_cache(1024)
+def _tokenizer(number, window=None, tier=None):
+    with engine(window=window, tier=tier):
+        return tokenloom.load(_source(number))
 
 
 def seeds():
@@ -38,7 +40,9 @@ def run(data):
     number, knob, raw = data[:1], data[1:2], data[2:]
     if not knob:
         return
-    plain, other = _twins(ord(number) % 128)
+    number, knob, tiers = ord(number) % 128, ord(knob), _kernel.tiers()
+    plain, other = _tokenizer(number, tier="dfa"), _tokenizer(number)
+    cut_often = _tokenizer(number, 1 + knob // 4, tiers[knob % len(tiers)])
     try:
         text = raw.decode(errors="surrogatepass")
     except UnicodeDecodeError:
@@ -46,22 +50,21 @@ def run(data):
         text = raw.decode(errors="ignore")
     _check_decoding(other, raw)
     if isinstance(outcome(plain.encode, text), list):
-        _check_encoding(plain, other, text, ord(knob))
-        _check_jobs(other, text, ord(knob))
+        _check_encoding(plain, other, cut_often, text, knob)
+        _check_jobs(other, text, knob)
 
 
-def _check_encoding(plain, other, text, knob):
+def _check_encoding(plain, other, cut_often, text, knob):
     options = {"parse_special": bool(knob & 1), "add_special": bool(knob & 2)}
-    with engine(tier="dfa"):
-        whole = plain.encode_batch([text], offsets=True, **options)
-    ids, tiers = whole.ids.tolist(), _kernel.tiers()
+    whole = plain.encode_batch([text], offsets=True, **options)
+    ids = whole.ids.tolist()
     assert whole.offsets.max(initial=0) <= len(text)
     assert (whole.offsets[:, 0] <= whole.offsets[:, 1]).all()
     assert other.encode(text, **options) == ids
-    with engine(window=1 + knob // 4, tier=tiers[knob % len(tiers)]):
-        assert other.encode(text, **options) == ids
-        assert other.count(text, **options) == len(ids)
-        cut = other.encode_batch([text], offsets=True, threads=1 + (knob % 16 == 0), **options)
+    with engine(cache_bytes=1):
+        assert cut_often.encode(text, **options) == ids
+    assert cut_often.count(text, **options) == len(ids)
+    cut = cut_often.encode_batch([text], offsets=True, threads=1 + (knob % 16 == 0), **options)
     assert cut.ids.tolist() == ids
     assert np.array_equal(cut.offsets, whole.offsets)
     assert np.array_equal(cut.word_ids, whole.word_ids)

@@ -2,28 +2,37 @@
 
 namespace tokenloom {
 
-InitialPairRanks::InitialPairRanks(const InitialSymbols& alphabet, const PairMap& pairs)
-    : alphabet_(alphabet), first_pairs_(Buffer<u32>::zeroed(kTableSize / 2)) {
+InitialPairRanks::Builder::Builder(const InitialSymbols& alphabet, const PairMap& pairs) {
+    std::array<u32, 256>& units = ranks_.units_;
     for (u32 byte = 0; byte < (alphabet.is_bytewise() ? 0x100 : 0x80); ++byte) {
         const char unit = char(byte);
         u32 begins[2];
-        alphabet.split({&unit, 1}, &units_[byte], begins);
+        alphabet.split({&unit, 1}, &units[byte], begins);
     }
+    std::vector<u32> first_pairs(kTableSize / 2);
     for (u32 second = 0; second < 0x80; ++second) {
         for (u32 first = 0; first < 0x80; ++first) {
-            first_pairs_[first | second << 8] = pairs.find(units_[first], units_[second])
-                                                << kPositionBits;
+            first_pairs[first | second << 8] = pairs.find(units[first], units[second])
+                                               << kPositionBits;
         }
     }
+    ranks_.first_pairs_ = Table<u32>::of(std::move(first_pairs));
     if (alphabet.is_bytewise()) {
-        chars_ = Buffer<u32>::zeroed(kTableSize);
-        tears_ = Buffer<u32>::zeroed(kTableSize);
+        chars_.resize(kTableSize);
+        tears_.resize(kTableSize);
         used_.resize(kNoId);
-        std::transform(&units_[0], &units_[0x80], chars_.begin(), urgency_of);
+        std::transform(&units[0], &units[0x80], chars_.begin(), urgency_of);
     }
 }
 
-void InitialPairRanks::add(const Merge& symbols, std::string_view left, std::string_view right) {
+InitialPairRanks InitialPairRanks::Builder::finish() {
+    ranks_.chars_ = Table<u32>::of(std::move(chars_));
+    ranks_.tears_ = Table<u32>::of(std::move(tears_));
+    return ranks_;
+}
+
+void InitialPairRanks::Builder::add(const Merge& symbols, std::string_view left,
+                                    std::string_view right) {
     if (left.empty() || right.empty()) {
         return;
     }
@@ -46,9 +55,6 @@ void InitialPairRanks::add(const Merge& symbols, std::string_view left, std::str
 }
 
 u32 InitialPairRanks::split(std::string_view word, u32* symbols, u32* begins) const {
-    if (chars_.empty()) {
-        return alphabet_.split(word, symbols, begins);
-    }
     const u32 size = u32(word.size());
     u32 count = 0;
     Pacer pacer;

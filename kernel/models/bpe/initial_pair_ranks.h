@@ -8,20 +8,20 @@
 
 namespace tokenloom {
 
-// Spares words the first steps of merging. It needs a complete alphabet, and symbols that are
-// numbered by rank, with the alphabet's first.
+// Spares words the first steps of merging. It needs an alphabet that covers every text, and symbols
+// that are numbered by rank, with the alphabet's first.
 //
-// A word of ASCII gets the ranks of its pairs from a plain table. At byte level, any other word
-// starts from whole characters where that cannot change the result: until a character is formed,
-// no merge runs that ranks after its own, so only an earlier merge could take one of its bytes.
+// A word of ASCII gets the ranks of its pairs from a plain table, with no hashing.
+//
+// At byte level, any other word starts from whole characters where that cannot change the result.
+// While the bytes of a character can still merge, no merge of a later rank runs. So only an earlier
+// merge could take one of those bytes away, and `tears_` says whether there is one.
 class InitialPairRanks {
 public:
-    InitialPairRanks(const InitialSymbols& alphabet, const PairMap& pairs);
+    class Builder;
 
-    // At byte level, every merge must be told, in the order of their ranks.
-    void add(const Merge& symbols, std::string_view left, std::string_view right);
-
-    // Spells and ranks a word, if it is short and all ASCII. Reads 17 bytes, however short it is.
+    // Fills in the symbols and ranks of a word, if it is short and all ASCII. It reads 17 bytes,
+    // however short the word is.
     TOKENLOOM_INLINE bool rank(std::string_view text, NarrowWord& word) const {
         constexpr u32 kSize = NarrowWord::kCapacity;
         const u32 size = u32(text.size());
@@ -40,8 +40,12 @@ public:
         return true;
     }
 
-    // As `InitialSymbols::split`, for valid UTF-8.
+    bool starts_from_chars() const { return !chars_.empty(); }
+
+    // As `InitialSymbols::split`, if `starts_from_chars`. The word must be valid UTF-8.
     u32 split(std::string_view word, u32* symbols, u32* begins) const;
+
+    void fields(auto& image) { image(units_, first_pairs_, chars_, tears_); }
 
 private:
     static constexpr u32 kTableSize = 0x10000;
@@ -57,11 +61,28 @@ private:
     // Earlier merges are more urgent. No merge has the urgency 0.
     static u32 urgency_of(u32 symbol) { return kNoId - symbol; }
 
-    const InitialSymbols& alphabet_;
-    std::array<u32, 256> units_{};
-    Buffer<u32> first_pairs_;  // By two ASCII bytes: what `ShortWord::order` holds for them.
-    Buffer<u32> chars_;  // By character: the urgency of its symbol, if it may be started from.
-    Buffer<u32> tears_;  // By the bytes around a character's edge: of the first merge of a part.
+    std::array<u32, 256> units_{};  // The symbol of each byte.
+    Table<u32> first_pairs_;        // By two ASCII bytes: what `ShortWord::order` holds for them.
+    // By character: the urgency of the merge that completes it, or 0 if it must start as bytes.
+    Table<u32> chars_;
+    // By the two bytes where characters meet: the urgency of the first merge across that place
+    // which takes only a part of a character.
+    Table<u32> tears_;
+};
+
+class InitialPairRanks::Builder {
+public:
+    Builder(const InitialSymbols& alphabet, const PairMap& pairs);
+
+    // At byte level, every merge must be added, in the order of their ranks.
+    void add(const Merge& symbols, std::string_view left, std::string_view right);
+
+    InitialPairRanks finish();
+
+private:
+    InitialPairRanks ranks_;
+    std::vector<u32> chars_;
+    std::vector<u32> tears_;
     std::vector<bool> used_;  // By symbol: whether a merge has had it as an operand.
 };
 

@@ -11,40 +11,42 @@ bool occurs_in_utf8(u32 byte) {
 
 }  // namespace
 
-InitialSymbols::InitialSymbols(std::shared_ptr<const Pieces> pieces, BpeOptions options)
+InitialSymbols::InitialSymbols(Pieces pieces, BpeOptions options)
     : pieces_(std::move(pieces)),
       options_(std::move(options)),
-      fallback_(*pieces_, options_.byte_fallback),
-      small_(options_.bytewise ? 256 : kSmall, kNoId),
-      substitutes_(pieces_->size()),
+      fallback_(pieces_, options_.byte_fallback),
       has_affixes_(!options_.prefix.empty() || !options_.suffix.empty()) {
-    for (const u32 id : pieces_->ids()) {
-        const std::string_view piece = (*pieces_)[id];
+    std::vector<u32> small_ids(options_.bytewise ? 256 : kSmall, kNoId);
+    std::vector<u8> substitutes(pieces_.size());
+    for (const u32 id : pieces_.ids()) {
+        const std::string_view piece = pieces_[id];
         if (options_.bytewise && piece.size() == 1) {
-            small_[u8(piece[0])] = id;
+            small_ids[u8(piece[0])] = id;
         } else if (!options_.bytewise && !piece.empty() && piece.size() < 4 &&
                    piece.size() == utf8::size_from_lead(piece[0]) && utf8::is_valid(piece)) {
-            small_[utf8::read(piece.data()).code] = id;
+            small_ids[utf8::read(piece.data()).code] = id;
         }
     }
     for (u32 byte = 0; byte < 256; ++byte) {
-        const bool is_piece = (options_.bytewise || byte < 0x80) && small_[byte] != kNoId;
+        const bool is_piece = (options_.bytewise || byte < 0x80) && small_ids[byte] != kNoId;
         const u32 substitute = fallback_[u8(byte)];
         is_complete_ &= is_piece || substitute != kNoId || !occurs_in_utf8(byte);
         if (substitute != kNoId) {
-            substitutes_[substitute] = true;
+            substitutes[substitute] = true;
         }
     }
     is_complete_ &= !has_affixes_;
     is_bytewise_ = options_.bytewise && is_complete_ && !options_.byte_fallback;
-    if (!is_complete_ && options_.unknown < substitutes_.size()) {
-        substitutes_[options_.unknown] = true;
+    if (!is_complete_ && options_.unknown < substitutes.size()) {
+        substitutes[options_.unknown] = true;
     }
+    small_ = Table<u32>::of(std::move(small_ids));
+    substitutes_ = Table<u8>::of(std::move(substitutes));
 }
 
 u32 InitialSymbols::id_of(char32_t code) const {
     char bytes[4];
-    return code < small_.size() ? small_[code] : pieces_->find({bytes, utf8::write(code, bytes)});
+    return code < small_.size() ? small_[code] : pieces_.find({bytes, utf8::write(code, bytes)});
 }
 
 u32 InitialSymbols::split_chars(std::string_view word, u32* symbols, u32* begins) const {
@@ -80,7 +82,7 @@ u32 InitialSymbols::end_before_dropped(std::string_view word, const Token& token
     for (u32 at = end; at-- > token.begin + 1;) {
         if (options_.bytewise || !utf8::is_continuation(word[at])) {
             read_unit(word, at, unit);
-            if (pieces_->find(unit) != kNoId || fallback_.covers(unit)) {
+            if (pieces_.find(unit) != kNoId || fallback_.covers(unit)) {
                 break;
             }
             end = at;
@@ -109,7 +111,7 @@ u32 InitialSymbols::split_anything(std::string_view word, u32* symbols, u32* beg
     for (size_t at = 0, size = 0, step = 0; at < word.size(); at += size) {
         checkpoint_at(step++);
         size = read_unit(word, at, unit);
-        if (const u32 id = pieces_->find(unit); id != kNoId) {
+        if (const u32 id = pieces_.find(unit); id != kNoId) {
             add_waiting();
             add(id, size);
         } else if (fallback_.covers(unit)) {

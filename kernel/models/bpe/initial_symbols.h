@@ -18,12 +18,19 @@ struct BpeOptions {
     bool whole_words = false;  // Whether a word that is a piece is that piece, merges or no merges.
     // Keeps the merges that only dropout lets fire.
     bool keep_all_merges = false;
+
+    void fields(auto& image) {
+        image(bytewise, byte_fallback, drop_unknown, unknown, fuse_unknown, prefix, suffix,
+              whole_words, keep_all_merges);
+    }
 };
 
-// The symbols with which a word starts, before any merge.
+// The symbols with which a word starts, before any merge. Each is the id of a unit, which is a byte
+// or a character. A unit that the vocabulary lacks falls back to bytes, is unknown, or is dropped.
 class InitialSymbols {
 public:
-    InitialSymbols(std::shared_ptr<const Pieces> pieces, BpeOptions options);
+    InitialSymbols() = default;
+    InitialSymbols(Pieces pieces, BpeOptions options);
 
     // The most symbols that a word of `size` bytes can start with.
     size_t most_symbols(size_t size) const {
@@ -64,8 +71,14 @@ public:
     // Where a token really ends, which is before any dropped units that follow it.
     u32 end_before_dropped(std::string_view word, const Token& token) const;
 
-    // Whether this id can stand for other text than its own.
+    // Whether this id can stand for other text than its own, as a fallback byte or the unknown
+    // token.
     bool is_substitute(u32 id) const { return id < substitutes_.size() && substitutes_[id]; }
+
+    void fields(auto& image) {
+        image(pieces_, options_, fallback_, small_, substitutes_, has_affixes_, is_complete_,
+              is_bytewise_);
+    }
 
 private:
     static constexpr char32_t kSmall = 0x10000;
@@ -75,14 +88,14 @@ private:
     u32 split_chars(std::string_view word, u32* symbols, u32* begins) const;
     u32 split_anything(std::string_view word, u32* symbols, u32* begins) const;
 
-    std::shared_ptr<const Pieces> pieces_;
+    Pieces pieces_;
     BpeOptions options_;
     FallbackBytes fallback_;
-    std::vector<u32> small_;  // The ids of bytes, or of the characters below kSmall.
-    std::vector<bool> substitutes_;
-    bool has_affixes_;
+    Table<u32> small_;  // The ids of bytes, or of the characters below kSmall.
+    Table<u8> substitutes_;
+    bool has_affixes_ = false;
     bool is_complete_ = true;
-    bool is_bytewise_;
+    bool is_bytewise_ = false;
 };
 
 }  // namespace tokenloom

@@ -37,9 +37,9 @@ void BpeMerger::merge(Group<Short>& group, Encoded& out) {
         return;
     }
     if constexpr (std::is_same_v<Short, NarrowWord>) {
-        tier().merge_narrow(table_, words, scratch_);
+        tier_.merge_narrow(table_, words, scratch_);
     } else {
-        tier().merge_wide(table_, words, scratch_);
+        tier_.merge_wide(table_, words, scratch_);
     }
     for (size_t number = 0; number < words.size(); ++number) {
         const Short& word = words[number];
@@ -65,7 +65,7 @@ void BpeMerger::merge(Group<Short>& group, Encoded& out) {
 void BpeMerger::merge_part(u32 first, u32 end, Dropout dropout, Buffer<Token>& tokens) {
     long_.symbols.clear();
     long_.symbols.append(&symbols_[first], end - first);
-    tier().merge_long(table_, long_, dropout);
+    tier_.merge_long(table_, long_, dropout);
     for (u32 at = 0; at < end - first; at = long_.next[at]) {
         checkpoint_at(tokens.size());
         tokens.push_back({long_.symbols[at], first + at, first + long_.next[at]});
@@ -127,7 +127,7 @@ void BpeMerger::add(const Word& word, u32 index, double dropout, Encoded& out) {
         }
         u32* const symbols = symbols_.reset(most);
         u32* const begins = begins_.reset(most + 1);
-        const u32 size = initial_ranks_ && dropout == 0
+        const u32 size = initial_ranks_ && initial_ranks_->starts_from_chars() && dropout == 0
                              ? initial_ranks_->split(word.text, symbols, begins)
                              : alphabet_.split(word.text, symbols, begins);
         symbols_.truncate(size);

@@ -8,9 +8,9 @@ namespace tokenloom {
 class BpeMerger {
 public:
     // `initial_ranks` may be null.
-    BpeMerger(const InitialSymbols& alphabet, const MergeTable& table,
+    BpeMerger(const Tier& tier, const InitialSymbols& alphabet, const MergeTable& table,
               const InitialPairRanks* initial_ranks)
-        : alphabet_(alphabet), table_(table), initial_ranks_(initial_ranks) {}
+        : tier_(tier), alphabet_(alphabet), table_(table), initial_ranks_(initial_ranks) {}
 
     // The tokens of `word` will be those of `index` in `out`, at the latest after `finish`.
     void add(const Word& word, u32 index, double dropout, Encoded& out);
@@ -44,6 +44,7 @@ private:
     bool merge_in_windows(u32 window, Dropout dropout, Buffer<Token>& tokens);
     void merge_alone(u32 index, Dropout dropout, Encoded& out);
 
+    const Tier& tier_;
     const InitialSymbols& alphabet_;
     const MergeTable& table_;
     const InitialPairRanks* initial_ranks_;

@@ -51,7 +51,7 @@ void Unigram::Lattice::trace_back(size_t word, std::string_view text, Buffer<Tok
 Token* Unigram::Lattice::add_unknown(std::string_view text, u32 begin, u32 end,
                                      Token* token) const {
     const std::string_view run = text.substr(begin, end - begin);
-    const u32 id = model_.pieces_->find(run);
+    const u32 id = model_.pieces_.find(run);
     if (model_.can_produce(id) || !model_.fallback_.covers(run)) {
         *token++ = {model_.can_produce(id) ? id : model_.unknown_, begin, end};
         return token;

@@ -11,7 +11,7 @@ namespace tokenloom {
 // All the pieces in some words, and the search for the best way through one of them.
 class Unigram::Lattice {
 public:
-    // The best way to spell everything before a position: its sum, and its last token.
+    // The best split of everything before a position: its sum, and its last token.
     struct Best {
         double sum;
         u32 id;

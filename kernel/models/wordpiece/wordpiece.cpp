@@ -80,7 +80,7 @@ WordPiece::WordPiece(const Pieces& pieces, u32 unknown, std::string_view prefix,
     after_prefix_ = trie_.walk(prefix);
 }
 
-std::unique_ptr<Model::Worker> WordPiece::worker() const {
+std::unique_ptr<Model::Worker> WordPiece::worker(const Tier&) const {
     return std::make_unique<Matcher>(*this);
 }
 

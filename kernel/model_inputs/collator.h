@@ -34,10 +34,10 @@ struct Layout {
 
 enum class Field : u8 { kIds, kTypes, kAttention, kSpecial, kOffsets, kWords, kTexts };
 
-class Table {
+class Collator {
 public:
-    // Both must outlive the table.
-    Table(const Layout& layout, std::span<const Sample> samples);
+    // Both must outlive the collator.
+    Collator(const Layout& layout, std::span<const Sample> samples);
 
     const std::vector<Row>& rows() const { return rows_; }
 

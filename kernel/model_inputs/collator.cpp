@@ -1,4 +1,4 @@
-#include "model_inputs/table.h"
+#include "model_inputs/collator.h"
 
 #include "base/interrupt.h"
 
@@ -54,7 +54,7 @@ i64 filler(Field field, i64 id, u32 type, bool attended) {
 
 }  // namespace
 
-Table::Table(const Layout& layout, std::span<const Sample> samples)
+Collator::Collator(const Layout& layout, std::span<const Sample> samples)
     : layout_(layout),
       samples_(samples),
       rows_(plan_rows(samples, layout.truncation, leading_text(layout.slots))) {
@@ -82,7 +82,7 @@ Table::Table(const Layout& layout, std::span<const Sample> samples)
     }
 }
 
-size_t Table::length_of(const Row& row) const {
+size_t Collator::length_of(const Row& row) const {
     size_t length = 0;
     for (const Slot& slot : layout_.slots) {
         length += slot.text == Slot::kNoText ? 1 : row.windows[slot.text].size();
@@ -90,7 +90,7 @@ size_t Table::length_of(const Row& row) const {
     return length;
 }
 
-Buffer<i64> Table::fill(Field field) const {
+Buffer<i64> Collator::fill(Field field) const {
     Buffer<i64> values;
     i64* out = values.extend(starts_.back() * width_of(field));
     const bool pads_left = layout_.padding && layout_.padding->on_left;
@@ -111,14 +111,14 @@ Buffer<i64> Table::fill(Field field) const {
     return values;
 }
 
-i64* Table::write_padding(Field field, size_t count, i64* out) const {
+i64* Collator::write_padding(Field field, size_t count, i64* out) const {
     if (count == 0) {
         return out;
     }
     return repeat(filler(field, *layout_.padding->id, 0, false), count * width_of(field), out);
 }
 
-i64* Table::write_window(Field field, const Slot& slot, const Row& row, i64* out) const {
+i64* Collator::write_window(Field field, const Slot& slot, const Row& row, i64* out) const {
     const Sequence& text = samples_[row.sample].texts[slot.text];
     const Window window = row.windows[slot.text];
     const size_t count = window.size();
@@ -152,7 +152,7 @@ i64* Table::write_window(Field field, const Slot& slot, const Row& row, i64* out
 }
 
 // The token was trimmed as one in the middle of its text, and tokenizers trims it as a first one.
-void Table::keep_first_space(const Sequence& text, size_t first, i64* offset) const {
+void Collator::keep_first_space(const Sequence& text, size_t first, i64* offset) const {
     const u32 id = text.ids[first];
     if (first == 0 || offset[0] == 0 || id >= layout_.leads.size()) {
         return;
