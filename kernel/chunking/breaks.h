@@ -17,8 +17,9 @@ public:
     // The start of the token that lies `count` tokens after `from`, or before it if negative.
     size_t reach(size_t from, i64 count) const;
 
-    // The last break of the best kind that lies after `floor`, and not after `furthest`. One in the
-    // first half is taken only if what follows it then stays whole in a chunk of `room` tokens.
+    // The last break of the best kind that lies after `floor`, and not after `furthest`. The kinds
+    // are, from the best: paragraph, sentence, line, word. A break that leaves the chunk under half
+    // full is taken only if what follows it then stays whole in a chunk of `room` tokens.
     std::optional<size_t> best_end(size_t floor, size_t furthest, i64 room) const;
 
 private:

@@ -12,12 +12,12 @@
 
 namespace tokenloom {
 
-// The bytes of each id. A token is spelled when it is first met, so that a table costs little to
-// make. Hence only one thread at a time may use it.
+// The bytes of each id. A token is decoded when it is first met, so that a table costs little to
+// make. Decoding thus writes to the table, and only one thread at a time may use it.
 class TokenTable {
 public:
-    // `pieces` must outlive the table. Tokens of `literal` hide those of `pieces`, and come out as
-    // they are, after a space where the rewrites put spaces between tokens.
+    // `pieces` must outlive the table. `literal` holds the added tokens. They take precedence over
+    // `pieces`, and no rewrite edits them, though one may put a space before them.
     TokenTable(const Pieces& pieces, Pieces literal, std::span<const u32> special_ids,
                std::vector<Rewrite> rewrites);
 
@@ -35,8 +35,9 @@ public:
     bool append(std::span<const u32> ids, bool skip_special, Buffer<char>& out);
 
 private:
-    // All zeros until it is filled. The bytes of a long token are in `long_tokens_`, at the index
-    // that `bytes` starts with.
+    // A token's bytes, flags and size in 16 bytes, so that decoding is one fixed-size copy a token.
+    // It is all zeros until it is filled. For a token of over 15 bytes, `bytes` holds an index
+    // into `long_tokens_`.
     struct Slot {
         static constexpr u8 kShort = 0x40;
         static constexpr u8 kLong = 0x20;

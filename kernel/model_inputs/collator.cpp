@@ -5,12 +5,12 @@
 namespace tokenloom {
 namespace {
 
-// No memory holds this many, and no sum of bytes for them overflows.
+// More than any memory holds, and yet few enough that their size in bytes cannot overflow.
 constexpr size_t kTooManyTokens = SIZE_MAX >> 6;
 
 constexpr size_t kBetweenCheckpoints = 1 << 16;
 
-// One row can be as long as a whole book.
+// It fills in steps, since one row can be long enough to keep Ctrl-C waiting.
 i64* repeat(i64 value, size_t count, i64* out) {
     in_steps(count, [&](size_t begin, size_t end) { std::fill(out + begin, out + end, value); });
     return out + count;
@@ -151,7 +151,8 @@ i64* Collator::write_window(Field field, const Slot& slot, const Row& row, i64* 
     return out + 2 * count;
 }
 
-// The token was trimmed as one in the middle of its text, and tokenizers trims it as a first one.
+// A window that starts inside a text has a first token whose space was trimmed off its offsets.
+// tokenizers trims after it truncates and so keeps that space, which this gives back.
 void Collator::keep_first_space(const Sequence& text, size_t first, i64* offset) const {
     const u32 id = text.ids[first];
     if (first == 0 || offset[0] == 0 || id >= layout_.leads.size()) {

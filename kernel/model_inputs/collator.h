@@ -22,7 +22,9 @@ struct Padding {
     std::optional<i64> id;
 };
 
-// How a token starts. Trimmed offsets may keep one space before the first token of a window.
+// How a token starts: with one space and then text, as a lone space, or as an added token that
+// takes the spaces before it. RoBERTa trims spaces off offsets, but keeps one before a row's first
+// token.
 enum class Lead : u8 { kOther, kOneSpace, kOnlySpace, kTakesSpaces };
 
 struct Layout {
@@ -34,6 +36,7 @@ struct Layout {
 
 enum class Field : u8 { kIds, kTypes, kAttention, kSpecial, kOffsets, kWords, kTexts };
 
+// Plans the rows once, and then writes any field of them.
 class Collator {
 public:
     // Both must outlive the collator.

@@ -22,6 +22,7 @@ struct Sample {
     Sequence texts[2];
 };
 
+// The tokens of a text that go into one row.
 struct Window {
     size_t begin = 0;
     size_t end = 0;

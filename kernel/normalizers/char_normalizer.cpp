@@ -13,7 +13,8 @@ void apply(const Rule& rule, Segment& segment, Segment& spare) {
     segment.swap(spare);
 }
 
-// How a character joins others, given what earlier rules have made of it.
+// How a character joins others, given what earlier rules have made of it. One that they deleted
+// joins both sides, because its neighbours now meet.
 u8 joining_of(const Rule& rule, const Segment& image) {
     if (image.empty()) {
         return kJoinsPrevious | kJoinsNext;
@@ -97,7 +98,7 @@ void CharNormalizer::add_segment(const Text& text, u32 begin, u32 end, std::arra
                                  TextBuilder& out) const {
     auto& [segment, spare] = work;
     segment.clear();
-    // Growing later would be one long copy, deaf to Ctrl-C.
+    // Growing a huge segment later would be one long copy, which Ctrl-C could not interrupt.
     segment.reserve(end - begin);
     spare.reserve(end - begin);
     for (u32 at = begin; at < end; at += text.char_at(at).size) {
@@ -113,6 +114,8 @@ void CharNormalizer::add_segment(const Text& text, u32 begin, u32 end, std::arra
     });
 }
 
+// All ASCII is translated first. The loop then visits only the `places` of the other characters,
+// and builds a new text only if one of them changes or joins a neighbour.
 void CharNormalizer::run(const Text& text, StageScratch& scratch, WordSink& next) const {
     char* const translated = scratch.translated.reset(text.size);
     u32* const places = scratch.positions.reset(text.size);

@@ -27,10 +27,11 @@ public:
     }
 
 private:
-    // A character's traits, beside those of `Joining`.
+    // A character's traits, beside those of `Joining`: the rules change it; its image is stored; it
+    // has been met at all.
     static constexpr u8 kChanges = 4, kRemembered = 8, kKnown = 16;
 
-    // Up to 15 bytes, then their number.
+    // What the rules make of a character alone: up to 15 bytes of UTF-8, then their number.
     using Image = std::array<std::atomic<u64>, 2>;
 
     // Threads that meet a new character at once write the same values, so no lock is needed.

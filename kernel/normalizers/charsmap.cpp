@@ -69,7 +69,8 @@ size_t Charsmap::step(size_t node, u8 byte, u32& unit) const {
     return node ^ offset_of(unit);
 }
 
-// Keys share their ends as well as their starts, so a node is searched only once.
+// Keys share their ends as well as their starts, so many paths lead to one node. Each node is
+// searched only once, or the search could take exponential time.
 std::vector<char32_t> Charsmap::later_chars() const {
     struct Visit {
         size_t node;

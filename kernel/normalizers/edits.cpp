@@ -42,7 +42,8 @@ void Prepend::run(const Text& text, StageScratch& scratch, WordSink& next) const
     next.text(scratch.builder.finish());
 }
 
-// kIfMissing can come after a split, whose words are never `continued`.
+// Text after a cut is marked `continued`, and gets no prefix. But kIfMissing can come after a
+// split, whose words lose that mark. So it allows a cut only where the prefix is already there.
 bool Prepend::independent(char32_t, char32_t after) const {
     return when_ != When::kIfMissing || after == utf8::read(prefix_.data()).code;
 }

@@ -10,7 +10,8 @@
 
 namespace tokenloom {
 
-// A replacement comes from the last character that it replaces.
+// Replaces each match. As in tokenizers, the new text has the offsets of the match's last
+// character.
 class Replace final : public Stage {
 public:
     Replace(Regex regex, std::string content);
@@ -25,6 +26,7 @@ private:
     std::string content_;
 };
 
+// Puts a prefix before a text: always, or unless it is there, or that only at a document's start.
 class Prepend final : public Stage {
 public:
     enum class When : u8 { kAlways, kIfMissing, kIfMissingAtStart };

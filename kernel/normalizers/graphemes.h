@@ -25,7 +25,8 @@ enum Kind : u8 {
 };
 constexpr u8 kKindBits = 15, kConsonant = 16, kLinker = 32, kConjunctExtend = 64;
 
-// Chosen so that the common characters of each script join nothing.
+// Two characters can be in one cluster only if one of them joins the other. Where either could be
+// the one, it is the rarer, so that the common characters of each script join nothing.
 inline u8 joining(u8 char_class) {
     switch (char_class & kKindBits) {
         case kCr:
@@ -45,7 +46,7 @@ inline u8 joining(u8 char_class) {
     }
 }
 
-// Is shown the characters of a cluster, and says where it ends.
+// One cluster as it grows. `takes` is given each next character, and says whether it belongs.
 class Cluster {
 public:
     explicit Cluster(u8 first) { note(first); }

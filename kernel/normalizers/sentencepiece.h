@@ -8,7 +8,7 @@
 namespace tokenloom {
 
 // sentencepiece's normalizer: a character map by longest match, and its rules for spaces. Spaces
-// come out as spaces; a later stage spells them.
+// come out as spaces; a later stage turns them into "▁".
 class SentencePieceNormalizer final : public Stage {
 public:
     struct Options {

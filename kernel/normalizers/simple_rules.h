@@ -42,7 +42,7 @@ private:
     CodeTable actions_;
 };
 
-// Spells each byte in the printable alphabet of byte-level vocabularies.
+// Writes each byte in the printable alphabet of byte-level vocabularies.
 class PrintableRule final : public Rule {
 public:
     void apply(const Segment& in, Segment& out) const override;

@@ -18,7 +18,7 @@ enum class Layout { kNulls, kOffsets32, kOffsets64, kViews };
 
 void check_column(bool sound) {
     if (!sound) {
-        throw BadInput("texts is a damaged Arrow column");
+        throw BadInput("is a damaged Arrow column");
     }
 }
 
@@ -37,9 +37,9 @@ Layout layout_of(const Schema& schema) {
         return Layout::kNulls;
     }
     if (format == "+s") {
-        raise_error("InputTypeError", "texts must be one column, not a table or a struct");
+        raise_error("InputTypeError", "must be one column, not a table or a struct");
     }
-    raise_error("InputTypeError", "texts must be a column of strings, not one of Arrow's format '" +
+    raise_error("InputTypeError", "must be a column of strings, not one of Arrow's format '" +
                                       std::string(format) + "'");
 }
 
@@ -167,8 +167,7 @@ arrow::Owned<T> take(Stream& stream, int (*get)(Stream*, T*)) {
     check_signals();
     if (status != 0) {
         const char* const cause = stream.get_last_error(&stream);
-        throw BadInput(std::string("texts cannot be read: ") +
-                       (cause ? cause : std::strerror(status)));
+        throw BadInput(std::string("cannot be read: ") + (cause ? cause : std::strerror(status)));
     }
     return structure;
 }

@@ -28,13 +28,17 @@ SharedModel build(const Arguments&... arguments) {
     return model;
 }
 
+std::span<const Merge> rows_of(const ArrayIn<u32>& merges) {
+    require(merges.size() % 3 == 0, "a merge has three ids");
+    return {reinterpret_cast<const Merge*>(merges.data()), merges.size() / 3};
+}
+
 SharedModel make_bpe(const Pieces& pieces, const ArrayIn<u32>& merges,
                      const std::optional<ArrayIn<u32>>& ranks, bool bytewise, bool byte_fallback,
                      bool drop_unknown, std::optional<u32> unknown, bool fuse_unknown,
                      std::string prefix, std::string suffix, bool whole_words,
                      bool keep_all_merges) {
-    require(merges.size() % 3 == 0, "a merge has three ids");
-    const std::span rows(reinterpret_cast<const Merge*>(merges.data()), merges.size() / 3);
+    const std::span rows = rows_of(merges);
     const BpeOptions options{
         bytewise,          byte_fallback,     drop_unknown, id_or_none(unknown), fuse_unknown,
         std::move(prefix), std::move(suffix), whole_words,  keep_all_merges};
@@ -54,6 +58,11 @@ Pieces without(const Pieces& pieces, std::vector<u32> ids) {
 
 void bind_models(nb::module_& module) {
     module.def("pieces_without", without);
+    module.def("canonical_merges", [](const Pieces& pieces, const ArrayIn<u32>& merges) {
+        std::vector<u32> canonical;
+        without_gil([&] { canonical = Bpe::canonical_merges(pieces, rows_of(merges)); });
+        return canonical;
+    });
     nb::class_<Model>(module, "Model")
         .def("can_produce", &Model::can_produce)
         .def("suppressing",

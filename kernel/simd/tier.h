@@ -36,7 +36,7 @@ struct Tier {
     void (*classify)(const CodeTable& table, const char* text, u32 size, char* classes,
                      u32* places);
 
-    // Lists the starts of pieces, from the one at `at` on. Returns the start of the first piece
+    // Lists the starts of words, from the one at `at` on. Returns the start of the first word
     // that it leaves to the DFA, or `size`.
     u32 (*scan_pattern)(Grammar grammar, const Classified& text, u32 at, u32*& starts);
 

@@ -58,6 +58,15 @@ class MissingExtraError(TokenloomError, ImportError):
     """An optional dependency is not installed."""
 
 
+@contextmanager
+def about(argument: str) -> Iterator[None]:
+    """Makes errors about texts name the argument that the caller passed them as."""
+    try:
+        yield
+    except (InputError, InputTypeError) as error:
+        raise type(error)(error.cause, argument=argument, row=error.row) from None
+
+
 def check_version(stored: object, newest: int, what: str) -> None:
     """Refuses what a later release stored, given its version or a pickle's state that holds it."""
     match stored:

@@ -85,7 +85,7 @@ def tokenize(
     try:
         batch = batch_of(core.call(add_special, parse_special), [text], offsets=True)
     except InputError as error:
-        raise InputError(str(error).removeprefix("texts[0]: ")) from None
+        raise InputError(error.cause) from None
     tokens = _tokens_of(batch, core.vocabulary)
     return Tokens(tokens, core, token_bytes)
 

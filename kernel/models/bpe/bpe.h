@@ -23,6 +23,10 @@ public:
     Bpe(Pieces pieces, std::span<const Merge> merges, std::span<const u32> ranks,
         const BpeOptions& options);
 
+    // For each id, the number of its canonical merge, or at least kNoId if it has none. Words start
+    // as characters, and merges rank in their order.
+    static std::vector<u32> canonical_merges(const Pieces& pieces, std::span<const Merge> merges);
+
     std::unique_ptr<Worker> worker(const Tier& tier) const override;
     bool can_produce(u32 id) const override;
     bool can_cut(char32_t before, char32_t after) const override;

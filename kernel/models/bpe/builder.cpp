@@ -20,6 +20,11 @@ public:
         }
     }
 
+    std::vector<u32> canonical_merges() {
+        add_all_merges({});
+        return find_canonical_merges();
+    }
+
 private:
     // In place of a canonical merge, for a token that is one initial symbol.
     static constexpr u32 kUnit = kNoId + 1;
@@ -167,6 +172,17 @@ Bpe::Bpe(Pieces pieces, std::span<const Merge> merges, std::span<const u32> rank
     require(merges.size() < kNoId, "there are more than two million merges");
     require(ranks.empty() || ranks.size() == merges.size(), "each merge needs a rank");
     Builder(*this, merges, options).build(ranks);
+}
+
+std::vector<u32> Bpe::canonical_merges(const Pieces& pieces, std::span<const Merge> merges) {
+    require(merges.size() < kNoId, "there are more than two million merges");
+    // A character that is no piece becomes an id that is none either, so nothing merges across it.
+    BpeOptions options;
+    options.drop_unknown = false;
+    options.unknown = std::min<u32>(u32(pieces.size()), kNoId - 1);
+    options.keep_all_merges = true;
+    Bpe model(pieces, {}, {}, options);
+    return Builder(model, merges, options).canonical_merges();
 }
 
 }  // namespace tokenloom

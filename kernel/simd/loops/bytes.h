@@ -1,4 +1,4 @@
-// Searching, translating and validating bytes.
+// Searching, translating and validating bytes. tier.h says what each function promises.
 
 u32 find(const LeadingBytes& leading, const char* text, u32 at, u32 size) {
     for (; at < size; at += kBlock) {
@@ -43,6 +43,7 @@ void classify(const CodeTable& table, const char* text, u32 size, char* classes,
         checkpoint_at(index);
         const u32 at = places[index];
         const utf8::Char next = utf8::read(text + at);
+        // Two stores of two bytes cover a character of two, three or four bytes.
         const u16 twice = u16(table[next.code] * 0x101);
         store(classes + at, twice);
         store(classes + at + next.size - 2, twice);
@@ -50,6 +51,9 @@ void classify(const CodeTable& table, const char* text, u32 size, char* classes,
 }
 
 // Checks the characters that start in the first 61 bytes of a block, and the bytes that they take.
+// `two`, `three` and `four` are the lead bytes of characters of at least that size. Shifted, they
+// give the bytes that are `expected` to be continuations, which must be exactly those that are
+// `found`.
 TOKENLOOM_INLINE bool starts_valid(const Block& block, u64 present) {
     const u64 checked = present & first_bits(kBlock - 3);
     const u64 bit5 = block.bit<5>();

@@ -1,4 +1,14 @@
 // Arithmetic on masks. Bit i stands for byte i of a block, so shifting left moves forward in text.
+// The examples in this folder write bit 0 on the left, "_" for a space and "$" for a line end.
+//
+//     text               ab_cde_fg
+//     runs               11.111.11  the letters
+//     after(runs)        .11.111.1
+//     before(runs)       1.111.11.
+//     run_starts(runs)   1..1...1.
+//     seeds              1...1....  any bytes within the runs
+//     fill(seeds, runs)  11..11...
+//     skip(seeds, runs)  ..1...1..
 
 constexpr u32 kBlock = 64;
 
@@ -18,7 +28,8 @@ TOKENLOOM_INLINE u64 run_starts(u64 mask) {
     return mask & ~after(mask);
 }
 
-// The bytes of `runs`, from each seed to the end of its run. The addition's carry does the walking.
+// The bytes of `runs`, from each seed to the end of its run. Adding a seed to a run of ones carries
+// through to the end of the run, so one addition follows all the runs at once.
 TOKENLOOM_INLINE u64 fill(u64 seeds, u64 runs) {
     return (((seeds + runs) ^ runs) | seeds) & runs;
 }
@@ -36,12 +47,14 @@ TOKENLOOM_INLINE u64 unless_followed_by(u64 seeds, u64 runs, u64 unwanted) {
     return seeds;
 }
 
+// The bytes 10xxxxxx, which continue a UTF-8 character.
 TOKENLOOM_INLINE u64 continuations(const Block& bytes) {
     return bytes.bit<7>() & ~bytes.bit<6>();
 }
 
-// Appends `base` plus the position of each bit. For each byte of the mask it writes eight,
-// whatever there are, since a loop that stopped at the right one would be mispredicted.
+// Appends `base` plus the position of each set bit, and returns the new end. It stores eight
+// numbers for each byte of the mask and keeps only as many as that has bits, since a loop over the
+// bits would be mispredicted. So `out` needs room for eight more.
 TOKENLOOM_INLINE u32* list_bits(u64 mask, u32 base, u32* out) {
     Eight bases(base);
     for (u32 shift = 0; shift < kBlock; shift += 8) {

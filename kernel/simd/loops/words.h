@@ -1,6 +1,6 @@
-// Scanners whose cuts depend on two neighbouring characters alone.
+// Scanners whose cuts depend on two neighbouring characters alone. masks.h explains the notation.
 
-// A mask, and the same mask one byte on, with the last bit of the block before carried in.
+// `after` for a series of blocks: the last bit of one block's mask becomes the first of the next.
 class Carried {
 public:
     TOKENLOOM_INLINE u64 after(u64 mask) {
@@ -13,10 +13,18 @@ private:
     u64 carry_ = 0;
 };
 
+// Writes where the words of Grammar::kWords start and end, and returns their number. For BERT:
+//
+//     text    Hi,_you__two_
+//     kept    111.111..111.  all but the dropped white space
+//     alone   ..1..........  punctuation
+//     cuts    1.111..1.1..1  around each of `alone`, and where `kept` changes
+//     starts  1.1.1....1...  cuts & kept
+//     ends    ..11...1....1  cuts & was_kept
 size_t scan_words(const Classified& text, u32* const first_start, u32* ends) {
     u32* starts = first_start;
     Carried last_kept, last_alone, last_other;
-    // The block that starts at the very end is for the end of the last word.
+    // With `<=`, a word that ends exactly at the end of a block still gets its end.
     for (u32 at = 0; at <= text.size; at += kBlock) {
         checkpoint_at(at / kBlock);
         const Block classes(text.classes + at);
@@ -34,6 +42,13 @@ size_t scan_words(const Classified& text, u32* const first_start, u32* ends) {
     return size_t(starts - first_start);
 }
 
+// Cuts a text that has no pre-tokenizer into fragments that BPE can merge apart. A cut is safe
+// where no merge joins the bytes on its two sides, which `joined` tells. Masks first rule out the
+// places that are seldom safe, so that few pairs are looked up.
+//
+//     text        to_be,_or_10
+//     within      .1.11..11.1.  between letters, or after a space
+//     candidates  ..1..11..1.1
 u32* scan_fragments(const BytePairs& joined, const char* text, u32 size, u32* starts) {
     constexpr ByteSet kLetters("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ");
     *starts++ = 0;

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -17,8 +16,6 @@ from tokenloom.documents.rows import BadRow, LongText, Rows
 from tokenloom.encoding.incremental import Part, count_part, cut_blocks, encode_part
 from tokenloom.errors import InputError
 from tokenloom.tokenizer import Tokenizer, core_of
-
-_BATCH_INDEX = re.compile(r"texts\[(\d+)\]: ")
 
 
 class Piece(Struct):
@@ -70,12 +67,12 @@ class Piece(Struct):
         try:
             yield
         except InputError as error:
-            place, cause = self.file, str(error)
-            if index := _BATCH_INDEX.match(cause):
-                start = texts[int(index[1])][:40]
+            place = self.file
+            if error.row is not None:
+                start = texts[error.row][:40]
                 shown = start if isinstance(start, str) else start.decode(errors="ignore")
-                place, cause = f"{place}, in the text that starts {shown!r}", cause[index.end() :]
-            raise InputError(f"{place}: {cause}") from error
+                place = f"{place}, in the text that starts {shown!r}"
+            raise InputError(f"{place}: {error.cause}") from error
 
 
 def iter_pieces(tok: Tokenizer, reader: FileReader) -> Iterator[Piece]:

@@ -1,8 +1,6 @@
 """Encodes texts, or as much of them as will be kept, and has the kernel lay them out."""
 
-import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from itertools import chain
 from typing import Any
 
@@ -12,7 +10,7 @@ from numpy.typing import NDArray
 from tokenloom._kernel import Detail, Documents, emptied, heads_of
 from tokenloom.encoding.columns import Texts, documents_of
 from tokenloom.encoding.core import Core, ParseSpecial, thread_count
-from tokenloom.errors import InputError, InputTypeError, needing
+from tokenloom.errors import InputError, InputTypeError, about, needing
 from tokenloom.model_inputs.options import Options, Recipe, recipe_for
 from tokenloom.spec import Spec, Template
 
@@ -93,15 +91,6 @@ def _check_counts(texts: int, pairs: int) -> None:
         raise InputError(f"texts and pairs must be equally many, not {texts} and {pairs}")
 
 
-@contextmanager
-def _about(name: str) -> Iterator[None]:
-    """Makes errors about `texts` name another argument."""
-    try:
-        yield
-    except (InputError, InputTypeError) as error:
-        raise type(error)(re.sub("^texts", name, str(error))) from None
-
-
 class _Reader:
     """Gives the tokens of texts without the template's, in the form that `Layout` takes."""
 
@@ -142,11 +131,11 @@ class _Reader:
         compares = strategy == "longest_first" and budget is not None and budget % 2 == 1
         documents = documents_of(texts)
         first = self.heads(documents, None if compares or strategy == "only_second" else budget)
-        with _about("pairs"):
+        with about("pairs"):
             others = documents_of(pairs)
         _check_counts(len(documents), len(others))
         least = np.diff(first[0][1]) if compares else 0
-        with _about("pairs"):
+        with about("pairs"):
             return first, self.heads(others, None if strategy == "only_first" else budget, least)
 
     def words(self, sentences: Any, name: str) -> Encoded:
@@ -156,7 +145,7 @@ class _Reader:
             ids, starts, offsets, words = self.whole(Documents(chain.from_iterable(rows)))
         except (InputError, InputTypeError):
             for number, row in enumerate(rows):
-                with _about(f"{name}[{number}]"):
+                with about(f"{name}[{number}]"):
                     self.whole(Documents(row))
             raise
         counts = np.fromiter(map(len, rows), np.int64, len(rows))

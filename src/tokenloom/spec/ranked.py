@@ -1,12 +1,12 @@
 """BPE for vocabularies that rank tokens, where `tokenizer.json` ranks pairs."""
 
 from collections.abc import Iterable, Mapping
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tokenloom._kernel import Pieces, Strings
+from tokenloom import _kernel
+from tokenloom._kernel import ID_LIMIT, Pieces, Strings
 from tokenloom.errors import UnsupportedError
 from tokenloom.spec import BPE, AddedToken, ByteLevel, Pattern, Settings, Spec, Split
 
@@ -89,20 +89,5 @@ def canonical_merges(pieces: Pieces, merges: Ids, ids: Iterable[int]) -> dict[in
 
     These are the only merges that can make those tokens in any text.
     """
-    rows: list[list[int]] = merges.tolist()
-    index_of = {(left, right): index for index, (left, right, _) in enumerate(rows)}
-    never = len(rows)
-    canonical = {}
-    for id in ids:
-        found = map(pieces.find, pieces.text(id) or "")
-        symbols = [-1 if symbol is None else symbol for symbol in found]
-        while len(symbols) > 1:
-            indexes = [index_of.get(pair, never) for pair in pairwise(symbols)]
-            best = min(indexes)
-            if best == never:
-                break
-            at = indexes.index(best)
-            symbols[at : at + 2] = [rows[best][2]]
-            if symbols == [id]:
-                canonical[id] = best
-    return canonical
+    by_id = _kernel.canonical_merges(pieces, merges)
+    return {id: by_id[id] for id in ids if by_id[id] < ID_LIMIT}
