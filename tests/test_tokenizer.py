@@ -1,11 +1,13 @@
 import inspect
 import pickle
 import pydoc
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pytest
@@ -120,6 +122,23 @@ def test_some_special_tokens_can_be_recognised_alone(bert):
 
 def test_a_lone_surrogate_is_a_replacement_character(gpt2):
     assert gpt2.encode("a\ud800b") == gpt2.encode("a\ufffdb")
+
+
+@pytest.mark.parametrize("letters", ["a ", "a 🧵", "中"])
+def test_a_pair_of_surrogates_is_its_character(gpt2, letters):
+    """It is long enough for many windows, and "🧵" makes Python store it in wider units."""
+    parts = Random(0).choices([*letters, "\ud83d\ude00", "\ud83d", "\ude00"], k=100_000)
+    text = "".join(parts)
+    joined = re.sub("\ud83d\ude00", "😀", text)
+    expected = gpt2.encode(re.sub("[\ud83d\ude00]", "\ufffd", joined))
+    assert gpt2.encode(text) == expected
+    batch = gpt2.encode_batch([text], offsets=True, threads=2)
+    assert (batch.ids.tolist(), batch.offsets[-1, 1]) == (expected, len(text))
+
+
+def test_offsets_count_both_halves_of_a_pair(bert):
+    tokens = bert.tokenize("a \ud83d\ude00 b", add_special=False)
+    assert [(token.start, token.end) for token in tokens] == [(0, 1), (2, 4), (5, 6)]
 
 
 def test_the_vocabulary(bert):

@@ -14,6 +14,7 @@ bool PipelineRunner::CutTester::read_sample(const Document& document, size_t pos
     // The last character may have been read only in part.
     while (document.units == Units::kUtf8 && to > position && !document.starts_char(--to)) {
     }
+    to -= to > position && !document.starts_char(to);  // Half of a surrogate pair.
     sample_.bytes.clear();
     const bool left_valid = document.append_to(sample_.bytes, from, position) == position - from;
     sample_.cut = u32(sample_.bytes.size());

@@ -114,7 +114,8 @@ void PipelineRunner::send(const Document& document, size_t begin, size_t end, bo
               .at_start = !continued,
               .continued = continued};
     if (first_char || (pipeline_.needs_alignments && !continued)) {
-        number_chars(text.view(), first_char.value_or(0), alignments_.reset(text.size));
+        document.align(begin, end, text.view(), first_char.value_or(0),
+                       alignments_.reset(text.size));
         text.alignments = alignments_.data();
     }
     first_->text(text);

@@ -17,7 +17,8 @@ struct Tier {
     // Whether split patterns may use their scanners. Tests turn this off to reach the DFA.
     bool scans;
 
-    // UTF-8 from a caller's units. These return the end of what they wrote.
+    // UTF-8 from a caller's units. These return the end of what they wrote, or null if one of the
+    // units is a surrogate.
     char* (*from_latin1)(const u8* units, size_t count, char* out);
     char* (*from_ucs2)(const u16* units, size_t count, char* out);
     char* (*from_ucs4)(const u32* units, size_t count, char* out);

@@ -5,12 +5,38 @@
 namespace tokenloom {
 namespace {
 
+// The slow way, for a range that has surrogates.
+void append_with_surrogates(const Document& document, size_t begin, size_t end, Buffer<char>& out) {
+    for (size_t at = begin; at < end; ++at) {
+        checkpoint_at(at);
+        char32_t code = document.unit(at);
+        if (at + 1 < end && document.starts_pair(at)) {
+            code = 0x10000 + ((code & 0x3FF) << 10 | (document.unit(++at) & 0x3FF));
+        } else if (code >> 11 == 0xD800 >> 11) {
+            code = utf8::kReplacement;
+        }
+        char bytes[4];
+        out.append(bytes, utf8::write(code, bytes));
+    }
+}
+
 template <class Unit, class Transcode>
-void transcode(const void* data, size_t begin, size_t end, Transcode routine, Buffer<char>& out) {
+void transcode(const Document& document, size_t begin, size_t end, Transcode routine,
+               Buffer<char>& out) {
+    const size_t old_size = out.size();
+    bool has_surrogates = false;
     in_steps(end - begin, [&](size_t first, size_t last) {
-        const Unit* const units = static_cast<const Unit*>(data) + begin + first;
-        out.end_at(routine(units, last - first, out.room(4 * (last - first))));
+        const Unit* const units = static_cast<const Unit*>(document.data) + begin + first;
+        if (char* const written = routine(units, last - first, out.room(4 * (last - first)))) {
+            out.end_at(written);
+        } else {
+            has_surrogates = true;
+        }
     });
+    if (has_surrogates) [[unlikely]] {
+        out.truncate(old_size);
+        append_with_surrogates(document, begin, end, out);
+    }
 }
 
 }  // namespace
@@ -31,13 +57,13 @@ size_t Document::append_to(Buffer<char>& out, size_t begin, size_t end, const Ti
     const size_t count = end - begin;
     switch (units) {
         case Units::kLatin1:
-            transcode<u8>(data, begin, end, tier.from_latin1, out);
+            transcode<u8>(*this, begin, end, tier.from_latin1, out);
             break;
         case Units::kUcs2:
-            transcode<u16>(data, begin, end, tier.from_ucs2, out);
+            transcode<u16>(*this, begin, end, tier.from_ucs2, out);
             break;
         case Units::kUcs4:
-            transcode<u32>(data, begin, end, tier.from_ucs4, out);
+            transcode<u32>(*this, begin, end, tier.from_ucs4, out);
             break;
         case Units::kAscii:
         case Units::kUtf8:
@@ -48,6 +74,25 @@ size_t Document::append_to(Buffer<char>& out, size_t begin, size_t end, const Ti
     const char* copy = out.end() - count;
     const bool valid = units != Units::kUtf8 || tier.is_utf8(copy, count);
     return valid ? count : utf8::first_invalid({copy, count});
+}
+
+void Document::align(size_t begin, size_t end, std::string_view text, u32 first,
+                     u32* alignments) const {
+    number_chars(text, first, alignments);
+    if (units == Units::kUtf8 || alignments[text.size() - 1] - first + 1 == end - begin) {
+        return;
+    }
+    // Some pairs were joined. The last byte of each takes the second unit, so a token that holds
+    // the whole character covers both.
+    for (size_t at = 0, from = begin; at < text.size(); ++from) {
+        checkpoint_at(from);
+        const size_t bytes = utf8::size_from_lead(text[at]);
+        std::fill_n(alignments + at, bytes, first + u32(from - begin));
+        at += bytes;
+        if (from + 1 < end && starts_pair(from)) {
+            alignments[at - 1] = first + u32(++from - begin);
+        }
+    }
 }
 
 size_t first_invalid_utf8(std::string_view text) {

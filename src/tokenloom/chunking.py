@@ -18,7 +18,9 @@ from tokenloom.encoding.core import Core, batch_of
 from tokenloom.errors import InputError
 
 _WORD_START = re.compile(r"(?<=\S) |(?<=\n)")
-_JOINED = re.compile("\r\n|\u200d.|.[\u200d\U0001f3fb-\U0001f3ff]", re.DOTALL)
+_JOINED = re.compile(
+    "\r\n|[\ud800-\udbff][\udc00-\udfff]|\u200d.|.[\u200d\U0001f3fb-\U0001f3ff]", re.DOTALL
+)
 _LONGEST_CLUSTER = 32
 _CHARACTERS_PER_TOKEN = 6
 """More than most text has. It only decides how much text is tried first."""
@@ -169,5 +171,5 @@ class _Cutter:
 
 
 def _within_cluster(text: str, at: int) -> bool:
-    """Whether a cut would part an accent from its letter, an emoji sequence, or CR from LF."""
+    """Whether a cut would part an accent from its letter, CR from LF, or any such pair."""
     return unicodedata.category(text[at])[0] == "M" or bool(_JOINED.match(text, at - 1))

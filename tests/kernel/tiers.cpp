@@ -99,9 +99,12 @@ void check_transcoding(Units units, std::vector<u32> limits) {
     std::vector<Unit> text(below(70));
     std::string expected;
     limits.resize(1 + below(limits.size()));
+    bool after_high = false;
     for (Unit& unit : text) {
         const u32 limit = limits[below(limits.size())];
         unit = Unit(below(2) ? below(limit) : limit - 1 - below(2));
+        unit = after_high && u32(unit) >> 10 == 0xDC00 >> 10 ? Unit(0) : unit;  // No pairs.
+        after_high = u32(unit) >> 10 == 0xD800 >> 10;
         utf8::append(utf8::is_scalar(unit) ? char32_t(unit) : utf8::kReplacement, expected);
     }
     Buffer<char> out;

@@ -3,12 +3,13 @@
 constexpr size_t kUnitsAtOnce = 16;
 
 template <class Unit>
-TOKENLOOM_INLINE char* transcode_mixed(const Unit* units, char* out) {
+TOKENLOOM_INLINE char* transcode_mixed(const Unit* units, char* out, u32& surrogates) {
     u32 bytes[kUnitsAtOnce];
     u32 sizes[kUnitsAtOnce];
+    u32 seen = 0;
     for (size_t index = 0; index < kUnitsAtOnce; ++index) {
-        const i32 unit = i32(units[index]);
-        const i32 code = (unit & ~0x7FF) == 0xD800 ? i32(utf8::kReplacement) : unit;
+        const i32 code = i32(units[index]);
+        seen |= (code & ~0x7FF) == 0xD800 ? ~0u : 0u;
         const u32 last = 0x80 | (code & 0x3F);
         const u32 last_two = last << 8 | 0x80 | (code >> 6 & 0x3F);
         const u32 last_three = last_two << 8 | 0x80 | (code >> 12 & 0x3F);
@@ -23,18 +24,20 @@ TOKENLOOM_INLINE char* transcode_mixed(const Unit* units, char* out) {
         store(out, bytes[index]);
         out += sizes[index];
     }
+    surrogates |= seen;
     return out;
 }
 
 template <class Unit>
-TOKENLOOM_INLINE char* transcode_some(const Unit* __restrict units, char* __restrict out) {
+TOKENLOOM_INLINE char* transcode_some(const Unit* __restrict units, char* __restrict out,
+                                      u32& surrogates) {
     constexpr u64 kHighBits = ~u64(0) / Unit(~Unit(0)) * Unit(~Unit(0x7F));
     u64 seen = 0;
     for (size_t index = 0; index < kUnitsAtOnce; index += 8 / sizeof(Unit)) {
         seen |= load<u64>(units + index);
     }
     if (seen & kHighBits) {
-        return transcode_mixed(units, out);
+        return transcode_mixed(units, out, surrogates);
     }
     for (size_t index = 0; index < kUnitsAtOnce; ++index) {
         out[index] = char(units[index]);
@@ -44,10 +47,12 @@ TOKENLOOM_INLINE char* transcode_some(const Unit* __restrict units, char* __rest
 
 template <class Unit>
 char* transcode(const Unit* units, size_t count, char* out) {
+    u32 surrogates = 0;
     for (; count >= kUnitsAtOnce; count -= kUnitsAtOnce, units += kUnitsAtOnce) {
-        out = transcode_some(units, out);
+        out = transcode_some(units, out, surrogates);
     }
     Unit tail[kUnitsAtOnce] = {};
     std::copy_n(units, count, tail);
-    return transcode_some(tail, out) - (kUnitsAtOnce - count);
+    out = transcode_some(tail, out, surrogates) - (kUnitsAtOnce - count);
+    return surrogates ? nullptr : out;
 }

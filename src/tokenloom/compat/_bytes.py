@@ -60,7 +60,7 @@ class ByteTokenizer:
         try:
             rows = _engine().encode_batch(texts, parse_special=False).tolist()
         except InputError as error:
-            raise InputError(f"{error}{_ADVICE}") from None
+            raise InputError(f"{error.cause}{_ADVICE}", row=error.row) from None
         if max_length is not None:
             rows = [self._cut(row, max_length) if keep_eos else row[:max_length] for row in rows]
         width = max(map(len, rows), default=0) if padding else 0

@@ -71,7 +71,7 @@ def _batches(documents: Iterable[str | bytes]) -> Iterator[list[str | bytes]]:
     size = 0
     for index, document in enumerate(documents):
         if not isinstance(document, (str, bytes)):
-            raise InputTypeError(f"texts[{index}] must be a str, not {type(document).__name__}")
+            raise InputTypeError(f"must be a str, not {type(document).__name__}", row=index)
         batch.append(document)
         size += len(document) + _DOCUMENT_OVERHEAD
         if size >= _BATCH_SIZE:

@@ -33,13 +33,7 @@ class Rules:
         self.call = core_of(tokenizer).call(False, names)
 
     def checked(self, text: str) -> str:
-        """The text, in which a pair of surrogates has become the character that it stands for."""
         self.check(text)
-        if not text.isascii():
-            try:
-                text.encode("utf-16")  # The quickest way to look for surrogates.
-            except UnicodeEncodeError:
-                return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
         return text
 
     def check(self, text: str) -> None:
