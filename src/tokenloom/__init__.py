@@ -14,6 +14,7 @@ __all__ = [
     "Batch",
     "Chat",
     "Chunk",
+    "Conversation",
     "Token",
     "Tokenizer",
     "TokenloomError",
@@ -30,6 +31,7 @@ _HOMES = {
     "Batch": "batch",
     "Chat": "chat",
     "Chunk": "chunking",
+    "Conversation": "chat.conversation",
     "Token": "tokens",
     "Tokenizer": "tokenizer",
     "TokenloomError": "errors",
@@ -46,6 +48,7 @@ _JOBS = ("chat", "chunking", "decoding.stream", "model_inputs", "spec.serializat
 if TYPE_CHECKING:
     from tokenloom.batch import Batch
     from tokenloom.chat import Chat
+    from tokenloom.chat.conversation import Conversation
     from tokenloom.chunking import Chunk
     from tokenloom.config import configure
     from tokenloom.corpus.packed import open_packed

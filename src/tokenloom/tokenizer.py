@@ -23,6 +23,7 @@ from tokenloom.training import MAX_WORDS
 
 if TYPE_CHECKING:
     from tokenloom.chat import Chat
+    from tokenloom.chat.conversation import Conversation
     from tokenloom.chat.renderer import Renderer
     from tokenloom.chunking import Chunk
     from tokenloom.decoding import Detokenizer
@@ -204,17 +205,21 @@ class Tokenizer:
         variables: Mapping[str, Any] | None = None,
         trusted: Collection[str] = (),
         verbatim: bool = False,
+        continue_final_message: bool = False,
+        train_on: Literal["all", "last"] = "all",
     ) -> Chat:
         """A conversation in the model's chat template: its ids, text and assistant mask.
 
         Args:
             messages: OpenAI-style messages, as dicts or pydantic objects.
-            tools: JSON schemas of the functions that the model may call.
+            tools: The functions that the model may call, or their JSON schemas.
             template: Jinja source, or the name of one of the tokenizer's templates.
             add_generation_prompt: Whether to end with the header of the assistant's next turn.
             variables: More values for the template, such as `{"enable_thinking": False}`.
             trusted: Roles, and "variables", whose text may give any control token.
             verbatim: Gives exactly transformers' text, whatever the template loses or garbles.
+            continue_final_message: Leaves the last message open, for the model to go on with.
+            train_on: Whether the mask covers all of the assistant's messages, or the last.
         """
         return self._chat_renderer.render(
             messages,
@@ -224,7 +229,27 @@ class Tokenizer:
             variables=variables,
             trusted=trusted,
             verbatim=verbatim,
+            continue_final_message=continue_final_message,
+            train_on=train_on,
         )
+
+    def conversation(
+        self,
+        messages: Sequence[Any],
+        *,
+        tools: Sequence[Any] | None = None,
+        template: str | None = None,
+        variables: Mapping[str, Any] | None = None,
+        trusted: Collection[str] = (),
+        verbatim: bool = False,
+    ) -> Conversation:
+        """A conversation that grows by the model's own ids. The arguments are those of `chat`."""
+        from tokenloom.chat.conversation import Conversation
+
+        format, options = self._chat_renderer.prepare(
+            tools=tools, template=template, variables=variables, trusted=trusted, verbatim=verbatim
+        )
+        return Conversation(self, self._chat_renderer.continuer(format), options, messages)
 
     # Decoding.
 

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.chat import (
     TOOLS,
+    byte_tokenizer,
     call,
     chat,
     parts,
@@ -175,3 +176,23 @@ def test_the_callers_messages_are_not_changed():
     messages = tool_use('{"city": "Oslo"}', result=parts("Cold"))
     chat("qwen3", messages)
     assert messages == tool_use('{"city": "Oslo"}', result=parts("Cold"))
+
+
+@pytest.mark.parametrize(
+    ("name", "part", "placeholder"),
+    [
+        ("gemma3", {"type": "image_url", "image_url": {"url": "a.png"}}, "<start_of_image>"),
+        ("gemma3", {"type": "input_image", "image_url": "a.png"}, "<start_of_image>"),
+        ("gemma3", {"type": "image", "image": object()}, "<start_of_image>"),
+        ("qwen3_vl", {"type": "image", "image": b"PNG"}, "<|image_pad|>"),
+        ("qwen3_vl", {"type": "video_url", "video_url": {"url": "a.mp4"}}, "<|video_pad|>"),
+        ("gemma4", {"type": "input_audio", "input_audio": {"data": "AAAA"}}, "<|audio|>"),
+        ("gemma4", {"type": "audio", "audio": {"array": np.zeros(9), "rate": 8}}, "<|audio|>"),
+    ],
+)
+def test_the_template_writes_the_placeholder_of_a_medium(name, part, placeholder):
+    source = trl_template(name)
+    messages = [say("user", [part, *parts(f"What is {placeholder}?")]), say("assistant", "A cat")]
+    result, id = render(source, messages), byte_tokenizer(source).token_to_id(placeholder)
+    assert (result.text.count(placeholder), result.ids.count(id)) == (2, 1)
+    assert id not in result.labels

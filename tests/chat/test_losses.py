@@ -29,9 +29,9 @@ IMAGE = {"type": "image_url", "image_url": {"url": "a.png"}}
         ),
         (
             "gemma3",
-            [say("user", [*parts("Hi"), IMAGE])],
+            [say("user", [*parts("Hi"), {"type": "input_audio"}])],
             None,
-            r"content\[1\], of type 'image_url'",
+            r"content\[1\], of type 'input_audio'",
         ),
         ("llama3_1", [say("user", [IMAGE])], None, r"write messages\[0\].content\[0\] as a dict"),
     ],

@@ -11,10 +11,12 @@ from typing import Any
 
 from tokenloom._util.lazy import cached_property
 from tokenloom.chat.messages import (
+    MEDIA,
     Message,
     function_of,
     is_parts,
     is_text_part,
+    medium_of,
     plain_data,
     tool_calls_of,
     with_function,
@@ -44,7 +46,7 @@ _NO_TEXT: tuple[Message, ...] = ({}, {"content": None}, {"content": ""})
 _DICT_ARGUMENTS = {"key": ARGUMENT}
 _JSON_ARGUMENTS = json.dumps(_DICT_ARGUMENTS)
 _SECOND = label(99)
-_CONTENTS = {
+_CONTENTS: dict[str, Any] = {
     "text": OTHER,
     "parts": [{"type": "text", "text": text, "canary": CANARY} for text in (OTHER, _SECOND)],
     "one part": [{"type": "text", "text": OTHER, "canary": CANARY}],
@@ -102,9 +104,24 @@ class Adapter:
                 return self._content(role, json.dumps(content, ensure_ascii=False))
             return content
         text = _joined(parts)
-        if text is None or (parts and self._accepts(role, "parts")):
-            return parts
-        return self._content(role, text)
+        if text is None:
+            return list(map(self._medium, parts))
+        return parts if parts and self._accepts(role, "parts") else self._content(role, text)
+
+    def _medium(self, part: dict[str, Any]) -> dict[str, Any]:
+        """An image, audio or video, with a type for which the template writes its placeholder."""
+        medium = medium_of(part)
+        kinds = filter(self._writes_medium, (part["type"], *MEDIA[medium]) if medium else ())
+        kind = next(kinds, part["type"])
+        return part if kind == part["type"] else {**part, "type": kind}
+
+    def _writes_medium(self, kind: str) -> bool:
+        if ("medium", kind) not in self._accepted:
+            text = _CONTENTS["one part"]
+            both = [{"type": kind, "canary": CANARY}, *text]
+            alone, beside = (self._prober.text([say("user", each)]) for each in (text, both))
+            self._accepted["medium", kind] = len(beside) > len(alone) and CANARY not in beside
+        return self._accepted["medium", kind]
 
     def _accepts(self, role: str, form: str) -> bool:
         """Whether the template writes all the text of content in this form, and only the text."""

@@ -5,8 +5,8 @@ the generation prompt up to and including the token that stops the model.
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Collection, Iterator
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -45,8 +45,13 @@ class Masker:
         header = re.escape(framing.header) or "(?!)"
         self._restart = re.compile(rf"{stops}\s*({header})")
 
-    def answers(self, guarded: Guarded) -> list[Span]:
-        """The spans to learn, in order."""
+    def answers(
+        self, guarded: Guarded, prompts: dict[str | None, str], unlearnt: Collection[int] = ()
+    ) -> list[Span]:
+        """The spans to learn, in order.
+
+        `prompts` keeps the generation prompt by who spoke last: DeepSeek has another after a tool.
+        """
         rendering, escaped, context = guarded
         messages, render = context["messages"], self._renderer(context)
         turns = assistant_turns(messages, rendering, render)
@@ -54,22 +59,28 @@ class Masker:
             raise InputError(
                 "there is no assistant mask, since no message has the role 'assistant'"
             )
-        # A prompt may depend on who spoke last: DeepSeek has another after a tool.
-        prompts: dict[str | None, str] = {}
         answers: list[Span] = []
         for index, spans in turns.items():
             speaker = messages[index - 1]["role"] if index else None
             if speaker not in prompts:
-                prompts[speaker] = ""  # A template may refuse to prompt after this speaker.
-                with suppress(InputError):
+                try:
                     prompts[speaker] = generation_prompt(messages[: index or 1], render)
-            for start, end in spans:
+                except InputError:  # A template may refuse to prompt after this speaker.
+                    prompts[speaker] = ""
+            for start, end in () if index in unlearnt else spans:
                 start += self._header_length(escaped[start:end], prompts[speaker])
                 answers += self._without_restarts(escaped, start, self._end(escaped, start, end))
-        answers = [(start, end) for start, end in answers if start < end]
-        if not answers:
-            refuse("the template writes nothing of the assistant's messages")
-        return answers
+        return [(start, end) for start, end in answers if start < end]
+
+    def without_turns(
+        self, marked: list[Span], unlearnt: Collection[int], guarded: Guarded
+    ) -> list[Span]:
+        """Of the spans that a template marks. Each belongs to the last answer to start by then."""
+        rendering, _, context = guarded
+        turns = assistant_turns(context["messages"], rendering, self._renderer(context))
+        indices, starts = list(turns), [spans[0][0] for spans in turns.values()]
+        owners = (indices[max(0, bisect_right(starts, start) - 1)] for start, _ in marked)
+        return [span for span, owner in zip(marked, owners, strict=True) if owner not in unlearnt]
 
     def check(self, outline: Outline) -> None:
         """Refuses unless the rule is right on the outline, where every text can be recognised."""
@@ -79,7 +90,7 @@ class Masker:
             refuse("the template fails on other texts, so the mask cannot be checked")
         text = rendering.text
         learnt = bytearray(len(text))
-        for start, end in self.answers(Guarded(rendering, text, outline.context)):
+        for start, end in self.answers(Guarded(rendering, text, outline.context), {}):
             learnt[start:end] = b"\1" * (end - start)
             first = LABEL.search(text, start, end)
             item = first and outline.items.get(first[0])

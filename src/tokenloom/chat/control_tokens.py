@@ -33,6 +33,7 @@ class ControlTokens:
             or token.content in reserved
             or (token.content in joined and SYMBOL.search(token.content))
         ]
+        self.by_id = {token.id: token.content for token in controls}
         texts = {token.content for token in controls} - {""}
         self.pattern = re.compile(any_of(texts))
         edges = {edge for text in texts for edge in _edges_of(text)}

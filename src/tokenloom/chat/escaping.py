@@ -25,6 +25,8 @@ _FIELDS_WITH_MARKUP = ("content", *REASONING_FIELDS)
 _PLACEHOLDERS = range(0x20000, 0x2A6D7)
 _PLACEHOLDER = re.compile(f"[{chr(_PLACEHOLDERS[0])}-{chr(_PLACEHOLDERS[-1])}]")
 _LETTER = re.compile(r"[^\W_]")
+_INERT = re.compile(r"""[^\w\s"'\\]""")
+"""A character that a change of case, trimming and quoting all leave as it is."""
 
 
 class Guarded(NamedTuple):
@@ -45,6 +47,10 @@ class Escaper:
         self.controls = controls
         self.roles = {*ROLES, *template.roles}
         """A role that names a token gives it only if it is one of these."""
+        self.sought = [
+            text.lower() for text in template.sought if any(edge in text for edge in controls.edges)
+        ]
+        """What the template looks for, and escaping could hide."""
         # Templates look for plain tags in their input, as for a `</think>` that is no token.
         self.plain_tags = re.compile(f"({any_of(controls.plain_tags)})")
         self.tags_and_markup = re.compile(f"({any_of(controls.plain_tags | controls.markup)})")
@@ -57,13 +63,20 @@ class Escaper:
         verbatim: bool,
     ) -> Guarded:
         """The text is the plain rendering, unless a control token in the input has changed that."""
-        plain = self.template.render(context)
-        escaping = _Escaping(self, plain.text)
+        escaping = _Escaping(self, context)
         escaped_context = escaping.context(context, untrusted_variables, trusted_messages)
         if not escaping.placeholders:
+            plain = self.template.render(context)
             return Guarded(plain, plain.text, context)
-        escaped, trace = self.template.render(escaped_context, escaping.placeholders)
+        try:
+            escaped, trace = self.template.render(escaped_context, escaping.placeholders)
+        except InputError:
+            self.template.render(context)  # Its error quotes the input without placeholders.
+            raise
         text = unescape(escaped, escaping.placeholders)
+        if not (verbatim or escaping.may_be_noticed or trace.saw_placeholder):
+            return Guarded(Rendering(text, trace), escaped, escaped_context)
+        plain = self.template.render(context)
         if text == plain.text:
             return Guarded(plain, escaped, context)
         # The template treats a placeholder in another way than its character, as `escape` does.
@@ -104,13 +117,15 @@ class _Name(str):
 class _Escaping:
     """The escaping of one conversation."""
 
-    def __init__(self, escaper: Escaper, text: str) -> None:
-        """The placeholders are characters that `text`, the plain rendering, does not have."""
+    def __init__(self, escaper: Escaper, context: Mapping[str, Any]) -> None:
+        """The placeholders are characters that neither the context nor the template has."""
+        self.may_be_noticed = False
+        """Whether the template looks for something that has been changed."""
         self.placeholders: dict[str, str] = {}
         """For each character that has been swapped."""
         self._escaper = escaper
         self._controls = escaper.controls
-        self._unused = _unused_in(text)
+        self._unused = _unused_in(context, escaper.template.literals)
 
     def context(
         self,
@@ -159,7 +174,13 @@ class _Escaping:
                     piece.replace(edge, self._swapped(edge)) if edge in piece else piece
                     for piece in pieces[::2]
                 )
-            return "".join(pieces)
+            escaped = "".join(pieces)
+            if sought := self._escaper.sought:
+                before, after = text.lower(), escaped.lower()
+                self.may_be_noticed |= any(
+                    each in before and before.count(each) != after.count(each) for each in sought
+                )
+            return escaped
         if not self._controls.could_complete(text):
             return text
         name = _Name(_LETTER.sub(lambda found: self._swapped(found[0]), text, count=1))
@@ -170,10 +191,11 @@ class _Escaping:
         """With a placeholder for its first character."""
         if text[0] not in self.placeholders:
             self.placeholders[text[0]] = next(self._unused)
+            self.may_be_noticed |= not _INERT.match(text)
         return self.placeholders[text[0]] + text[1:]
 
 
-def _unused_in(text: str) -> Iterator[str]:
-    used = set(_PLACEHOLDER.findall(text))
+def _unused_in(context: Mapping[str, Any], literals: Collection[str]) -> Iterator[str]:
+    used = set(_PLACEHOLDER.findall(repr(context) + "".join(literals)))
     yield from (char for char in map(chr, _PLACEHOLDERS) if char not in used)
     raise InputError("the messages hold every character from U+20000 to U+2A6D6")

@@ -53,6 +53,8 @@ class Framing(NamedTuple):
     """The start of the turn, as far as a generation prompt would supply it."""
     trailer: str = ""
     """The end of the turn, if that is really the header of the user's next turn."""
+    closing: str = ""
+    """The end of the turn, without the trailer."""
     is_closed: bool = True
     """Whether the turn has a terminator. If not, the model stops by opening the next turn."""
     stop: str = ""
@@ -107,10 +109,26 @@ class Layout:
         return Framing(
             header=self._header,
             trailer=trailer,
+            closing=closing,
             is_closed=not first or bool(_WORD.search(closing) or self._token.search(closing)),
             stop=stop if stop in self.turn_markers and stop not in self._after_reasoning() else "",
             result_opener=self._result_opener(closing),
         )
+
+    @cached_property
+    def stop_tokens(self) -> frozenset[str]:
+        """The turn markers with which the model ends an answer or a call."""
+        call = self._prober.text(self._tool_use[:2], tools=TOOLS).partition(QUESTION)[2]
+        terminators = self._call_terminators(set(self._token.findall(call)))
+        return self.turn_markers.intersection([self.framing.stop, *terminators])
+
+    @cached_property
+    def before_called_name(self) -> str:
+        """The last two words before the name of a tool in a call, such as `to=functions.`."""
+        call = self._prober.text(self._tool_use[:2], tools=TOOLS).rpartition(QUESTION)[2]
+        before, found, _ = call.partition(FUNCTION)
+        words = re.findall(r"\w+\W*", before) if found else []
+        return "".join(words[-2:])
 
     # The probes.
 

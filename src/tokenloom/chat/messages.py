@@ -7,12 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from tokenloom.chat.functions import is_function, schema_of
 from tokenloom.chat.limits import LEVELS
 from tokenloom.errors import InputError, InputTypeError
 
 Message = dict[str, Any]
 
 REASONING_FIELDS = ("reasoning_content", "thinking", "reasoning")
+MEDIA = {
+    medium: (medium, f"{medium}_url", f"input_{medium}") for medium in ("image", "audio", "video")
+}
+"""The types that a part of each medium has in transformers' format and in OpenAI's."""
+_MEDIUM_OF = {kind: medium for medium, kinds in MEDIA.items() for kind in kinds}
 _PART_TYPE = re.compile("(input_|output_)?(text|image|audio|video)(_url)?")
 _SCALARS = frozenset([str, int, float, bool, type(None)])
 
@@ -20,7 +26,7 @@ _SCALARS = frozenset([str, int, float, bool, type(None)])
 def checked_messages(messages: Iterable[Any]) -> list[Message]:
     """As transformers prepares them: no field is `None`, and reasoning is under two names."""
     checked = []
-    for index, given in enumerate(checked_dicts(messages, "messages")):
+    for index, given in enumerate(_checked_dicts(messages, "messages")):
         if not isinstance(given.get("role"), str):
             keys = ", ".join(map(repr, given)) or "none"
             raise InputError(f"messages[{index}] needs a 'role' that is a str; its keys are {keys}")
@@ -36,7 +42,11 @@ def checked_messages(messages: Iterable[Any]) -> list[Message]:
     return checked
 
 
-def checked_dicts(items: Iterable[Any], name: str) -> list[dict[str, Any]]:
+def checked_tools(tools: Iterable[Any]) -> list[dict[str, Any]]:
+    return _checked_dicts(tools, "tools")
+
+
+def _checked_dicts(items: Iterable[Any], name: str) -> list[dict[str, Any]]:
     """Deep copies, since the mask is found later, when the caller may have changed the items."""
     if isinstance(items, str | bytes | Mapping) or not hasattr(items, "__iter__"):
         raise InputTypeError(f"{name} must be a list of dicts, not {type(items).__name__}")
@@ -45,9 +55,12 @@ def checked_dicts(items: Iterable[Any], name: str) -> list[dict[str, Any]]:
         if type(item) is dict and _SCALARS.issuperset(map(type, (*item, *item.values()))):
             copies.append(item.copy())
             continue
-        fields = _fields_of(item)
+        is_schema = name == "tools" and is_function(item)
+        fields = schema_of(item, f"tools[{index}]") if is_schema else _fields_of(item)
         if fields is None:
             raise InputTypeError(f"{name}[{index}] must be a dict, not {type(item).__name__}")
+        if isinstance(content := fields.get("content"), list) and name == "messages":
+            fields = {**fields, "content": list(map(_without_payload, content))}
         copies.append(plain_data(fields, f"{name}[{index}]"))
     return copies
 
@@ -93,6 +106,12 @@ def is_parts(content: Any, role: str) -> bool:
     return role != "tool" or any(map(_PART_TYPE.fullmatch, map(str, kinds)))
 
 
+def medium_of(part: Mapping[Any, Any]) -> str | None:
+    """It is "image", "audio" or "video" for a part of that kind, under any of its names."""
+    kind = part.get("type")
+    return _MEDIUM_OF.get(kind) if isinstance(kind, str) else None
+
+
 def is_text_part(part: dict[str, Any]) -> bool:
     return part["type"] == "text" and isinstance(part.get("text"), str)
 
@@ -114,6 +133,20 @@ def function_of(item: dict[str, Any]) -> dict[str, Any]:
 def with_function(item: dict[str, Any], function: dict[str, Any]) -> dict[str, Any]:
     """A copy of a tool or a tool call, for which `function_of` gives `function`."""
     return function if function_of(item) is item else {**item, "function": function}
+
+
+def _without_payload(part: Any) -> Any:
+    """Pixels and samples are for the model's processor. A template writes only a placeholder."""
+    if not (isinstance(part, dict) and medium_of(part)):
+        return part
+    return {key: value if _is_json(value) else "" for key, value in part.items()}
+
+
+def _is_json(value: Any, levels: int = 1) -> bool:
+    if isinstance(value, dict | list) and levels < LEVELS:
+        items = value.values() if isinstance(value, dict) else value
+        return all(_is_json(item, levels + 1) for item in items)
+    return isinstance(value, str | int | float | None)
 
 
 def _fields_of(value: Any) -> Mapping[Any, Any] | None:

@@ -149,7 +149,7 @@ class Outline:
 def shape_of(context: Mapping[str, Any], rendering: Rendering) -> tuple[list[int], Hashable]:
     """The indices of the messages to outline, and what is equal where those outlines are alike."""
     messages = context["messages"]
-    shapes = list(_message_shapes(messages))
+    shapes = list(message_shapes(messages))
     indices = list(range(len(messages)))
     if len(messages) > _LONG:
         # A template that writes only the latest messages must be shown all of them.
@@ -180,7 +180,7 @@ def _without_repeats(messages: list[Message], shapes: list[Hashable]) -> list[in
     return indices
 
 
-def _message_shapes(messages: list[Message]) -> Iterator[Hashable]:
+def message_shapes(messages: list[Message]) -> Iterator[Hashable]:
     call_ids: list[Any] = []
     for message in messages:
         shape = message["role"], _data_shape(message.get("content")), *message

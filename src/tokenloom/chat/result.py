@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +16,12 @@ if TYPE_CHECKING:
     from tokenloom.chat.control_tokens import Encoded
 
 _PICKLE_VERSION = 1
+IGNORED = -100
+"""The label of a token that is not learnt, as PyTorch's cross entropy expects it."""
+
+
+def labels_of(ids: Iterable[int], mask: Iterable[int]) -> list[int]:
+    return [id if is_learnt else IGNORED for id, is_learnt in zip(ids, mask, strict=True)]
 
 
 class Chat:
@@ -51,6 +57,11 @@ class Chat:
         if isinstance(mask, str):
             raise InputError(mask)
         return mask
+
+    @property
+    def labels(self) -> list[int]:
+        """The ids, with -100 where the mask is 0. They are not shifted: the model does that."""
+        return labels_of(self._ids, self.assistant_mask)
 
     def __repr__(self) -> str:
         return f"<Chat of {len(self._ids):,} ids>"

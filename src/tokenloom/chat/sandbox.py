@@ -8,20 +8,22 @@ from typing import Any, NoReturn
 
 import jinja2
 from jinja2 import utils
-from jinja2.runtime import Context, LoopContext
+from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from tokenloom.chat import hooks, limits, output_limits
+from tokenloom.chat.sensitivity import AFFIX_TESTS, BLIND_FILTERS, BLIND_METHODS, holds_placeholder
 from tokenloom.chat.tracing import TRACE, Trace
 
 PLACEHOLDERS = "the placeholders"
 """The key, in the context, of the mapping from each escaped character to its placeholder."""
-_AFFIX_TESTS = ("startswith", "endswith")
 _DICT_ATTRIBUTES = frozenset(dir(dict))
 _LOOP_FACTS = frozenset(["first", "last", "index", "index0"])
 _WITH_METHODS = (str, bytes, int)
 _SELECTING = frozenset(["count", "first", "items", "last", "length"])
 """Filters that are quick, and make nothing new."""
+_MAKING_MARKUP = ("safe", "e", "escape", "forceescape")
+"""Any text that is later added to the result of these is escaped for HTML."""
 
 
 class Namespace(utils.Namespace):
@@ -55,14 +57,24 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         if isinstance(subject, _WITH_METHODS) and method.__name__ in output_limits.GROWING:
             arguments = tuple(_listed(value, trace) for value in arguments)
             output_limits.check_output(method.__name__, subject, [*arguments, *options.values()])
-        if isinstance(subject, str) and method.__name__ in _AFFIX_TESTS:
+        if isinstance(subject, str) and method.__name__ in AFFIX_TESTS:
             # Escaping must not change the branch that a template takes.
             function = getattr(unescape(subject, context.parent[PLACEHOLDERS]), method.__name__)
+        is_blind = isinstance(subject, str | dict) and method.__name__ in BLIND_METHODS
+        if not (is_blind or function is Namespace or isinstance(function, Macro)):
+            _watch(context, subject, arguments, options)
         trace.calls += 1
         limits.check_levels(trace.calls)
         result = super().call(context, function, *arguments, **options)
         trace.calls -= 1
         return trace.allow(result)
+
+
+def _watch(context: Context, *values: Any) -> None:
+    """Notes it if a step that tells characters apart is given a placeholder."""
+    placeholders = context.parent[PLACEHOLDERS]
+    if placeholders and any(holds_placeholder(value, placeholders) for value in values):
+        context.parent[TRACE].saw_placeholder = True
 
 
 def unescape(text: str, placeholders: Mapping[str, str]) -> str:
@@ -107,6 +119,9 @@ def _limited(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         if grows:
             subject = _listed(subject, trace)
             output_limits.check_output(name, subject, [*arguments, *options.values()])
+        if name not in BLIND_FILTERS:
+            _watch(context, subject, arguments, options)
+            trace.saw_placeholder |= name in _MAKING_MARKUP
         return trace.allow(function(*state_of(context), subject, *arguments, **options))
 
     return limited
@@ -127,6 +142,8 @@ def _to_json(
 ) -> str:
     """Jinja's own filter escapes for HTML, and sorts keys."""
     limits.check_size(indent if isinstance(indent, int) else 0)
+    if ensure_ascii or sort_keys:
+        _watch(context, value)
     encoder = json.JSONEncoder(
         ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys
     )

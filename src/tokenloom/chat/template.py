@@ -10,7 +10,9 @@ from jinja2 import nodes
 
 from tokenloom.chat import limits, tracing
 from tokenloom.chat.hooks import AddHooks
+from tokenloom.chat.messages import Message
 from tokenloom.chat.sandbox import PLACEHOLDERS, sandbox
+from tokenloom.chat.sensitivity import sought_by, switches_of
 from tokenloom.errors import InputError
 
 
@@ -34,6 +36,9 @@ class Template:
             """Every string that the template has."""
             self.roles = frozenset(_compared_with_role(tree))
             """The roles that it names."""
+            self.sought = sought_by(tree)
+            """The strings that it may look for in a text."""
+            self._switches = sorted(switches_of(tree))
             names = list(tree.find_all(nodes.Name))
             self.reads = frozenset(name.name for name in names if name.ctx == "load")
             """Every variable that it reads."""
@@ -74,6 +79,16 @@ class Template:
             reason = "it nests too deeply" if isinstance(error, RecursionError) else str(error)
             raise InputError(f"chat template{place}: {reason or repr(error)}") from error
         return Rendering("".join(parts), trace)
+
+    def switches_in(self, message: Message) -> tuple[str, ...]:
+        """The words in a prompt that the template may act on, such as "/no_think"."""
+        if not self._switches or message["role"] in ("assistant", "tool"):
+            return ()
+        text = str(message.get("content"))
+        lowered = text.lower()
+        # A template may heed the case, so a switch that is in another one keeps that mark.
+        found = [each for each in self._switches if each.lower() in lowered]
+        return tuple(each if each in text else each.swapcase() for each in found)
 
     def _place_of(self, error: Exception, trace: tracing.Trace, messages: list[Any]) -> str:
         lines = [

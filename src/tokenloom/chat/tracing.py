@@ -29,6 +29,8 @@ class Trace(Budget):
         """In order. A loop within a turn that writes other messages splits it into several."""
         self.marked: list[int] | None = []
         """Where generation blocks start and end, alternately. `None` if one's place is unknown."""
+        self.saw_placeholder = False
+        """Whether a step may have treated a placeholder in another way than its character."""
         self.message: Message | None = None
         self._since = 0
         self._outer: list[Message | None] = []
