@@ -36,11 +36,11 @@ def _arrays(mapped: mmap.mmap, name: str, field: str, report: Report) -> Iterato
     open_reader = pyarrow.ipc.open_stream if is_stream else pyarrow.ipc.open_file
     schema = open_reader(pyarrow.BufferReader(mapped)).schema
     path = arrow.find_column(schema, name, field)
-    only_field = pyarrow.ipc.IpcReadOptions(
-        included_fields=[schema.get_field_index(path[0])], use_threads=False
-    )
+    # In the file format, pyarrow copies the columns that are picked, but maps them if all are read.
+    picked = [schema.get_field_index(path[0])] if is_stream else None
+    read_options = pyarrow.ipc.IpcReadOptions(included_fields=picked, use_threads=False)
     data = pyarrow.BufferReader(mapped)
-    reader = open_reader(data, options=only_field)
+    reader = open_reader(data, options=read_options)
     batches = reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
     begin = 0.0
     for count, batch in enumerate(batches, 1):
