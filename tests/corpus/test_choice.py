@@ -9,6 +9,8 @@ from tests.support.cli import run
 from tests.support.corpus import contents, folder, jsonl, tokenizer, write
 from tests.support.data import data_path
 from tokenloom import open_packed, pack, train
+from tokenloom.corpus.shards.folder import WORK
+from tokenloom.corpus.shards.run import Run
 from tokenloom.errors import FormatError, InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore:left out")
@@ -67,14 +69,15 @@ def test_an_output_among_the_inputs_changes_nothing_about_them(tmp_path):
     assert (other.inputs, other.choice) == (manifest.inputs, manifest.choice)
 
 
-def test_a_run_that_stopped_at_a_bad_file_resumes_without_it(tmp_path):
+def test_a_run_that_stopped_at_a_bad_file_resumes_without_it(tmp_path, monkeypatch):
+    monkeypatch.setattr(Run, "_save_if_due", lambda run, **when: run._save())
     data = folder(
         tmp_path / "data",
         {"a.jsonl": jsonl("a"), "b.jsonl": jsonl("b"), "c.jsonl": "{}", "d.jsonl": jsonl("d")},
     )
     with pytest.raises(FormatError, match="no field"):
         pack(tokenizer(), data, tmp_path / "out", shard_size=1, workers=1)
-    assert (tmp_path / "out/train_000000.bin").exists()
+    assert (tmp_path / "out" / WORK / "checkpoint.json").exists()
     for out in ("out", "unbroken"):
         pack(tokenizer(), data, tmp_path / out, shard_size=1, exclude="c.*")
     assert contents(tmp_path / "out") == contents(tmp_path / "unbroken")

@@ -8,9 +8,10 @@ import pytest
 
 from tests.support.cli import run
 from tests.support.corpus import jsonl, plain_ids, tokenizer, write
+from tests.support.data import need
 from tokenloom import open_packed, pack
 from tokenloom.corpus.shards.layouts import Parquet
-from tokenloom.errors import FormatError, NotFoundError, UnsupportedError
+from tokenloom.errors import FormatError, InputError, NotFoundError, UnsupportedError
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*llm.c")
 
@@ -46,6 +47,31 @@ def test_it_is_a_sequence_that_pickles(folder):
     assert len(open_packed(folder, split="val")) == 0
     with pytest.raises(IndexError):
         packed[30]
+
+
+@pytest.mark.parametrize("length", [1, 7, 50, 123, 10_000])
+def test_windows_cross_documents_and_shards(folder, length):
+    is_llmc = open_packed(folder).manifest.recipe.format == "llmc"
+    rows = ([50256, *row] if is_llmc else [*row, 50256] for row in plain_ids(TEXTS))
+    ids = [id for row in rows for id in row]
+    expected = [ids[at : at + length] for at in range(0, len(ids) - length + 1, length)]
+    windows = pickle.loads(pickle.dumps(open_packed(folder).windows(length)))
+    assert [window.tolist() for window in windows] == expected
+    assert [window.tolist() for window in windows[::-3]] == expected[::-3]
+    assert all(window.dtype == np.int64 for window in windows)
+    with pytest.raises(IndexError):
+        windows[len(expected)]
+    with pytest.raises(InputError, match="length"):
+        open_packed(folder).windows(0)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning", "ignore:This DataLoader will")
+def test_a_data_loader_batches_windows_in_its_workers(folder):
+    torch = need("torch")
+    windows = open_packed(folder).windows(16)
+    batches = list(torch.utils.data.DataLoader(windows, 4, shuffle=True, num_workers=2))
+    assert (batches[0].shape, batches[0].dtype) == ((4, 16), torch.int64)
+    assert sorted(torch.cat(batches).tolist()) == sorted(window.tolist() for window in windows)
 
 
 def test_verify_finds_damage_to_any_file(folder):

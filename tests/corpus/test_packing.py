@@ -7,9 +7,10 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import xxhash
 
 import tokenloom
-from tests.support.corpus import contents, jsonl, plain_ids, reference, tokenizer, write
+from tests.support.corpus import contents, jsonl, parquet, plain_ids, reference, tokenizer, write
 from tests.support.data import CORPORA, data_path, need, sample
 from tokenloom import open_packed, pack
 from tokenloom.corpus.shards.layouts import Megatron
@@ -161,19 +162,34 @@ def test_any_executor_gives_the_same_bytes(corpus, tmp_path, block_bytes):
     processes = ProcessPoolExecutor(2, multiprocessing.get_context("spawn"))
     for name, executor in (("threads", ThreadPoolExecutor(2)), ("processes", processes)):
         with executor:
-            # Told of one worker, pack sends the tokenizer once, and the other has to ask for it.
-            pack(tokenizer(), corpus, tmp_path / name, executor=executor, workers=1)
+            pack(tokenizer(), corpus, tmp_path / name, executor=executor)
         assert contents(tmp_path / name) == contents(tmp_path / "plain")
 
 
-def test_the_validation_split_has_its_share_in_order(tmp_path, out):
-    pack(
-        tokenizer(), write(tmp_path / "a.jsonl", jsonl(map(str, range(2000)))), out, validation=0.1
-    )
-    held_out = [int(tokenizer().decode(row)) for row in documents(out, "val")]
-    assert abs(len(held_out) - 200) <= 3
-    assert held_out == sorted(held_out)
-    assert {number % 10 for number in held_out} == set(range(10))
+def test_the_validation_split_goes_by_a_hash_of_the_text(tmp_path):
+    def held_out(name, numbers):
+        corpus = write(tmp_path / f"{name}.jsonl", jsonl(map(str, numbers)))
+        pack(tokenizer(), corpus, tmp_path / name, validation=0.1)
+        return [int(tokenizer().decode(row)) for row in documents(tmp_path / name, "val")]
+
+    expected = [n for n in range(2000) if xxhash.xxh3_64_intdigest(b"%d" % n) < 0.1 * 2**64]
+    assert 160 < len(expected) < 240
+    assert held_out("plain", range(2000)) == expected
+    assert held_out("doubled", [*range(1, 2000), *range(2000)]) == [
+        *filter(None, expected),
+        *expected,
+    ]
+
+
+def test_a_text_is_on_one_side_however_it_is_stored(tmp_path, out, block_bytes):
+    block_bytes(64)
+    texts = sample("multilingual", 12, 300)
+    files = [write(tmp_path / f"{number}.txt", text) for number, text in enumerate(texts)]
+    files.append(write(tmp_path / "a.jsonl", jsonl(texts)))
+    files.append(write(tmp_path / "a.parquet", parquet({"text": texts})))
+    pack(tokenizer(), files, out, validation=0.5)
+    for rows in (documents(out), documents(out, "val")):
+        assert rows == rows[: len(rows) // 3] * 3 != []
 
 
 def test_special_tokens_and_lone_surrogates_stay_text(tmp_path, out):
@@ -231,6 +247,8 @@ def test_separator_and_bos_can_be_chosen(tmp_path, out):
         ("hub/gpt2", {"shard_size": 2**31, "format": "llmc"}, "shard_size"),
         ("hub/gpt2", {"validation": 1}, "validation"),
         ("hub/gpt2", {"workers": 0}, "workers"),
+        ("hub/gpt2", {"seed": 1}, "--shuffle"),
+        ("hub/gpt2", {"shuffle": True, "seed": -1}, "seed"),
         ("hub/gpt2", {"on_error": "ignore"}, "on_error"),
         ("hub/bert", {}, "--separator"),
         ("hub/t5", {"add_bos": True}, "no BOS"),
@@ -247,8 +265,6 @@ def test_bad_arguments(corpus, out):
         pack("gpt2", corpus, out)
     with pytest.raises(InputError, match="standard input"):
         pack(tokenizer(), "-", out)
-    with pytest.raises(InputError, match="local folder"):
-        pack(tokenizer(), corpus, "memory://out")
     with pytest.raises(InputError, match="is a file"):
         pack(tokenizer(), corpus, corpus)
 

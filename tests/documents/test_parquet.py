@@ -1,5 +1,4 @@
 import gzip
-import pickle
 
 import pytest
 
@@ -37,12 +36,6 @@ def test_invalid_utf8_is_named_or_skipped(read, block_bytes):
 def test_a_column_is_found_behind_nested_ones(read):
     data = parquet({"meta": [{"text": "x", "id": 1}], "tags": [["y"]], "text": ["a"]})
     assert read("a.parquet", data) == ["a"]
-
-
-def test_rows_go_to_another_process_as_plain_strings(tmp_path):
-    (source,) = listed(write(tmp_path / "a.parquet", parquet({"text": TEXTS}))).sources
-    (rows,) = FileReader(source, ReadOptions())
-    assert pickle.loads(pickle.dumps(rows)).texts == TEXTS
 
 
 def test_a_repeated_long_value_is_not_expanded_all_at_once(tmp_path, monkeypatch):

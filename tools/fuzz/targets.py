@@ -14,6 +14,7 @@ import tokenloom
 from tests.support.samples import small_json, write_folder
 from tokenloom import Tokenizer, TokenloomError
 from tokenloom.corpus import id_lines, packed
+from tokenloom.corpus.storage import storage_path
 from tokenloom.documents import reader, streams
 from tokenloom.documents.listing import list_inputs
 from tokenloom.documents.rows import ReadOptions
@@ -109,7 +110,8 @@ def _packed(format, pattern, data):
     if path.suffix != ".json":  # Any other size would be refused unread.
         data = data.ljust(path.stat().st_size, b"\0")[: path.stat().st_size]
     with _replaced(path, data):
-        list(packed.find_faults(path.parent, packed.read_manifest(path.parent)))
+        folder = storage_path(path.parent)
+        list(packed.find_faults(folder, packed.read_manifest(folder)))
         corpus = tokenloom.open_packed(path.parent)
         corpus[:9], corpus[-9:]
 

@@ -31,7 +31,7 @@ class LateBar(ExitStack):
             from tokenloom.corpus.progress import progress_bar
 
             bar = progress_bar(self._sources, shown=True, transient=True)
-            self._report = self.enter_context(bar)
+            self._report = self.enter_context(bar).report
         self._report(bytes_done, tokens)
 
     def make_way(self) -> None:

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from tokenloom.corpus.shards.manifest import Manifest
+    from tokenloom.corpus.storage.paths import StoragePath
 
 
-def summarize(folder: Path, manifest: Manifest) -> dict[str, str]:
+def summarize(folder: StoragePath, manifest: Manifest) -> dict[str, str]:
     from tokenloom.corpus.shards import llmc
 
     recipe = manifest.recipe
@@ -21,6 +21,8 @@ def summarize(folder: Path, manifest: Manifest) -> dict[str, str]:
         "separator": f"{recipe.separator_token} (id {recipe.separator})",
         "bos": ", ".join(f"id {id}" for id in recipe.opening) or "none",
     }
+    if recipe.shuffle_seed is not None:
+        rows["order"] = f"shuffled with seed {recipe.shuffle_seed}"
     if left_out := manifest.choice.left_out:
         counts = (f"{count:,} {reason.replace('_', ' ')}" for reason, count in left_out.items())
         rows["left out"] = ", ".join(counts)

@@ -18,14 +18,10 @@ _CONNECT_SECONDS = 10
 def dask_executor(address: str) -> Iterator[tuple[Executor, int]]:
     """An executor on a running scheduler, and how many tasks its workers can run at once."""
     with needing("dask", "--scheduler"):
-        dask_config, distributed = import_module("dask.config"), import_module("distributed")
+        distributed = import_module("distributed")
 
-    with (
-        # Tasks carry their text on purpose, so that workers need not see the files.
-        dask_config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}),
-        # The client logs a traceback for a failure that we report in one line.
-        distributed.utils.silence_logging_cmgr(logging.CRITICAL),
-    ):
+    # The client logs a traceback for a failure that we report in one line.
+    with distributed.utils.silence_logging_cmgr(logging.CRITICAL):
         try:
             client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:

@@ -7,17 +7,21 @@ import itertools
 import operator
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
-from pathlib import Path
 from typing import Any, get_args, overload
 
 import numpy as np
+from numpy.typing import NDArray
 
-from tokenloom._util.arguments import check_choice
+from tokenloom._util.arguments import check_choice, checked_count
+from tokenloom._util.files import accessing
+from tokenloom.corpus.shards.checksums import find_damage, wrong_size
 from tokenloom.corpus.shards.folder import WORK, stray_files
 from tokenloom.corpus.shards.layouts import layout_of, open_shard
-from tokenloom.corpus.shards.manifest import MANIFEST, Manifest, Split, find_damage, read_record
+from tokenloom.corpus.shards.manifest import MANIFEST, Manifest, Split, read_record
 from tokenloom.corpus.shards.views import Ids, ShardView
-from tokenloom.documents.sources import PathName, local_folder
+from tokenloom.corpus.storage import storage_path
+from tokenloom.corpus.storage.paths import StoragePath
+from tokenloom.documents.sources import PathName
 from tokenloom.errors import FormatError, NotFoundError
 
 # Each memory map keeps a file descriptor.
@@ -27,23 +31,26 @@ _SHARDS_KEPT_OPEN = 64
 def open_packed(out: PathName, *, split: Split = "train") -> Packed:
     """The documents of a packed folder, each a read-only array of ids without the separator.
 
-    A BOS that `pack` added is part of its document. `split` is "train" or "val".
+    A BOS that `pack` added is part of its document. `split` is "train" or "val". `out` may be an
+    fsspec URL.
     """
     check_choice(split, "split", get_args(Split))
-    folder = local_folder(out)
+    folder = storage_path(out)
     manifest = read_manifest(folder)
-    for file in manifest.files:
-        if damage := find_damage(folder, file, read=False):
+    with accessing(str(folder)):
+        sizes = folder.sizes([file.name for file in manifest.files])
+    for file, size in zip(manifest.files, sizes, strict=True):
+        if damage := wrong_size(folder, file, size):
             raise FormatError(damage)
-    return Packed(folder.absolute(), manifest, split)
+    return Packed(folder.location, manifest, split)
 
 
 class Packed(Sequence[Ids]):
     """Documents by memory map. It pickles without its data, so it suits a loader's workers."""
 
-    def __init__(self, folder: Path, manifest: Manifest, split: Split) -> None:
+    def __init__(self, folder: PathName, manifest: Manifest, split: Split) -> None:
         self.manifest = manifest
-        self._folder = folder
+        self._folder = storage_path(folder)
         self._split = split
         self._layout = layout_of(manifest.recipe)
         self._shards = [shard for shard in manifest.shards if shard.split == split]
@@ -70,8 +77,15 @@ class Packed(Sequence[Ids]):
         ids = self._ids(start, end)
         return ids[1:] if self._layout.separator_first else ids[:-1]
 
+    def windows(self, length: int) -> Sequence[NDArray[np.int64]]:
+        """The split's tokens, separators included, in consecutive int64 arrays of this length.
+
+        A short last one is left out. A `DataLoader` takes it as it is, with workers and shuffling.
+        """
+        return _Windows(self, checked_count(length, "length", lowest=1))
+
     def __reduce__(self) -> tuple[Any, ...]:
-        return Packed, (self._folder, self.manifest, self._split)
+        return Packed, (self._folder.location, self.manifest, self._split)
 
     def __repr__(self) -> str:
         return f"<{len(self):,} {self._split} documents in {self._folder}>"
@@ -99,7 +113,31 @@ class Packed(Sequence[Ids]):
         return open_shard(self._folder, self.manifest.recipe, self._shards[number])
 
 
-def read_manifest(folder: Path) -> Manifest:
+class _Windows(Sequence[NDArray[np.int64]]):
+    def __init__(self, packed: Packed, length: int) -> None:
+        self._packed = packed
+        self._length = length
+
+    def __len__(self) -> int:
+        return self._packed._first_tokens[-1] // self._length
+
+    @overload
+    def __getitem__(self, index: int) -> NDArray[np.int64]: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[NDArray[np.int64]]: ...
+    def __getitem__(self, index: int | slice) -> NDArray[np.int64] | list[NDArray[np.int64]]:
+        if isinstance(index, slice):
+            return [self[number] for number in range(len(self))[index]]
+        if not -len(self) <= operator.index(index) < len(self):
+            raise IndexError(f"no window {index}: there are {len(self):,}")
+        start = operator.index(index) % len(self) * self._length
+        return self._packed._ids(start, start + self._length).astype(np.int64)
+
+    def __repr__(self) -> str:
+        return f"<{len(self):,} windows of {self._length:,} tokens in {self._packed._folder}>"
+
+
+def read_manifest(folder: StoragePath) -> Manifest:
     if (folder / MANIFEST).exists():
         return read_record(folder / MANIFEST, Manifest)
     if (folder / WORK).exists():
@@ -109,17 +147,17 @@ def read_manifest(folder: Path) -> Manifest:
     raise NotFoundError(f"{folder}: no such folder")
 
 
-def find_faults(folder: Path, manifest: Manifest) -> Iterator[str]:
+def find_faults(folder: StoragePath, manifest: Manifest) -> Iterator[str]:
     """Reads every file, and says in what it differs from the manifest."""
     for shard in manifest.shards:
-        damage = [fault for file in shard.files if (fault := find_damage(folder, file, read=True))]
+        damage = [fault for file in shard.files if (fault := find_damage(folder, file))]
         yield from damage
         if not damage:
             try:
                 open_shard(folder, manifest.recipe, shard)
             except FormatError as error:
                 yield str(error)
-    if manifest.skipped_file and (fault := find_damage(folder, manifest.skipped_file, read=True)):
+    if manifest.skipped_file and (fault := find_damage(folder, manifest.skipped_file)):
         yield fault
     yield from stray_files(folder, manifest)
     documents = sum(shard.documents for shard in manifest.shards)

@@ -10,6 +10,7 @@ from concurrent.futures import Executor
 from tokenloom._util.arguments import check_choice, checked_count, checked_flag
 from tokenloom._util.files import accessing
 from tokenloom.config import default_threads
+from tokenloom.corpus.executors import Workers
 from tokenloom.corpus.shards import llmc
 from tokenloom.corpus.shards.fingerprint import fingerprint
 from tokenloom.corpus.shards.folder import Folder, stray_files
@@ -17,11 +18,12 @@ from tokenloom.corpus.shards.job import Job
 from tokenloom.corpus.shards.layouts import LAYOUTS, Layout
 from tokenloom.corpus.shards.manifest import RULES, Choice, Format, Manifest, Recipe, storable
 from tokenloom.corpus.shards.rerun import pack_into
+from tokenloom.corpus.storage import storage_path
 from tokenloom.documents.arrow import import_pyarrow
 from tokenloom.documents.listing import list_inputs
 from tokenloom.documents.rows import InputFormat, OnError, ReadOptions
 from tokenloom.documents.selection import Globs, Listing, Selection
-from tokenloom.documents.sources import Inputs, PathName, Source, local_folder
+from tokenloom.documents.sources import Inputs, PathName, Source
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.tokenizer import Tokenizer, core_of
 
@@ -44,6 +46,8 @@ def pack(
     add_bos: bool | None = None,
     shard_size: int | None = None,
     validation: float = 0.0,
+    shuffle: bool = False,
+    seed: int = 0,
     input_format: InputFormat | None = None,
     lines: bool = False,
     encoding: str | None = None,
@@ -60,6 +64,7 @@ def pack(
 
     Args:
         inputs: Files, folders, archives, globs or fsspec URLs of text, JSON, CSV, Parquet or Arrow.
+        out: A folder, or an fsspec URL.
         format: "megatron", "llmc", "nanogpt" or "parquet".
         field: The field of a table that holds the document. "doc.body" is a nested one.
         split: Which split of a data set to read: one, or "train+test", or "all".
@@ -67,7 +72,9 @@ def pack(
         separator: The token or id that goes with each document. By default, end of text.
         add_bos: Whether each document starts with BOS. By default it starts as in `tok.encode`.
         shard_size: Tokens in a shard. The default depends on the format.
-        validation: The share of the documents that go to the split "val".
+        validation: The share of the documents that go to the split "val", by a hash of each text.
+        shuffle: Whether to put the documents in a random order over the whole corpus.
+        seed: Decides that order.
         input_format: How to read the files. By default their endings and content decide.
         lines: Whether each line of a text file is a document.
         encoding: That of files without a byte-order mark, if it is not UTF-8.
@@ -76,6 +83,7 @@ def pack(
             is complete.
         workers: How many threads to use, or how many tasks `executor` runs at once.
         executor: Runs the tasks instead of threads: a process pool or Dask's, for example.
+            Its workers read the inputs and write the output, so they need access to both.
         progress: Whether to show a bar on standard error.
     """
     if not isinstance(tok, Tokenizer):
@@ -90,11 +98,16 @@ def pack(
         encoding=encoding,
         on_error=on_error,
     )
-    recipe = _recipe(tok, format, separator, add_bos, shard_size, validation, reading)
-    if workers is None:
+    seed = checked_count(seed, "seed", lowest=0, highest=2**62)
+    shuffle_seed = seed if checked_flag(shuffle, "shuffle") else None
+    if seed and not shuffle:
+        raise InputError("a seed decides the order of a shuffle; pass --shuffle too")
+    recipe = _recipe(tok, format, separator, add_bos, shard_size, validation, shuffle_seed, reading)
+    if workers is not None:
+        workers = checked_count(workers, "workers", lowest=1)
+    elif executor is None:
         workers = min(default_threads(), _MOST_THREADS_BY_DEFAULT)
-    workers = checked_count(workers, "workers", lowest=1)
-    folder = Folder(local_folder(out))
+    folder = Folder(storage_path(out))
     if isinstance(inputs, Listing):  # the command lists and reports before it loads a tokenizer
         listing = inputs
     else:
@@ -103,8 +116,8 @@ def pack(
         for message in listing.surprises():
             warnings.warn(message, stacklevel=2)
     sources = folder.without_outputs(_rereadable(listing.sources))
-    job = Job(tok, recipe, sources, _choice(listing), workers, executor, progress)
-    with accessing(folder.path, "write to", "once that is mended, the same command resumes"):
+    job = Job(tok, recipe, sources, _choice(listing), Workers(workers, executor), progress)
+    with accessing(str(folder.path), "write to", "once that is mended, the same command resumes"):
         manifest = pack_into(folder, job, overwrite=overwrite)
         for message in (*stray_files(folder.path, manifest), *llmc.obstacles(manifest)):
             warnings.warn(message, stacklevel=2)
@@ -127,6 +140,7 @@ def _recipe(
     add_bos: bool | None,
     shard_size: int | None,
     validation: float,
+    shuffle_seed: int | None,
     reading: ReadOptions,
 ) -> Recipe:
     check_choice(format, "format", LAYOUTS)
@@ -149,6 +163,7 @@ def _recipe(
         after_bos=tuple(opening[1:]),
         shard_size=_shard_size(layout, shard_size),
         validation=float(validation),
+        shuffle_seed=shuffle_seed,
         reading=reading,
     )
 

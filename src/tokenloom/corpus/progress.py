@@ -2,19 +2,49 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 from tokenloom.documents.sources import Source
+
+
+class Progress:
+    """Any thread may report to it. Without a bar it only counts."""
+
+    def __init__(self, bar: Any = None, total: int | None = None) -> None:
+        self._bar = bar
+        self._task = bar and bar.add_task("", total=total, tokens=0)
+        self._done = self._tokens = 0
+        self._lock = threading.RLock()
+
+    def report(self, bytes_done: int, tokens: int) -> None:
+        with self._lock:
+            if self._bar and not self._done:  # what was done before the bar says nothing of speed
+                self._bar.reset(self._task, completed=bytes_done, tokens=tokens)
+            self._done, self._tokens = bytes_done, tokens
+            if self._bar:
+                self._bar.update(self._task, completed=bytes_done, tokens=tokens)
+
+    def advance(self, more_bytes: int, more_tokens: int) -> None:
+        with self._lock:
+            self.report(self._done + more_bytes, self._tokens + more_tokens)
+
+    def stage(self, name: str, total: int | None) -> None:
+        """Starts again, for work of so many bytes."""
+        self._done = 0
+        if self._bar:
+            self._bar.remove_task(self._task)
+            self._task = self._bar.add_task(name, total=total, tokens=self._tokens)
 
 
 @contextmanager
 def progress_bar(
     sources: Sequence[Source], *, shown: bool, transient: bool = False
-) -> Iterator[Callable[[int, int], None]]:
-    """Gives a function to call with the bytes and the tokens that are done."""
+) -> Iterator[Progress]:
     if not shown:
-        yield _ignore
+        yield Progress()
         return
 
     from rich import progress
@@ -28,21 +58,11 @@ def progress_bar(
         progress.TextColumn("{task.fields[tokens]:,} tokens"),
         progress.TimeRemainingColumn(),
         progress.TextColumn("left"),
+        progress.TextColumn("{task.description}"),
         console=Console(stderr=True),
         refresh_per_second=2,
         redirect_stdout=False,
         transient=transient,
     )
-    task = bar.add_task("", total=sum(sizes) if len(sizes) == len(sources) else None, tokens=0)
-
-    def report(done: int, tokens: int) -> None:
-        if not bar.tasks[task].completed:  # what an earlier run did says nothing of the speed
-            bar.reset(task, completed=done, tokens=tokens)
-        bar.update(task, completed=done, tokens=tokens)
-
     with bar:
-        yield report
-
-
-def _ignore(done: int, tokens: int) -> None:
-    pass
+        yield Progress(bar, sum(sizes) if len(sizes) == len(sources) else None)

@@ -22,8 +22,16 @@ from tokenloom.errors import FormatError, TokenloomError
 
 # An open archive may hold a temporary copy of itself. A member's reader keeps its own open.
 _KEPT_OPEN = 2
-_recently_opened: deque[weakref.ref[_Archive]] = deque()
-_lock = threading.RLock()
+
+
+class _RecentlyOpened(threading.local):
+    """By each thread, since each may be going through an archive of its own."""
+
+    def __init__(self) -> None:
+        self.archives: deque[weakref.ref[_Archive]] = deque()
+
+
+_recent = _RecentlyOpened()
 
 
 def archive_folder(source: Source, kind: str) -> Folder:
@@ -33,7 +41,8 @@ def archive_folder(source: Source, kind: str) -> Folder:
         path = "/".join(part for part in member.split("/") if part not in ("", ".", ".."))
         name = f"{source.name}/{path}"
         opener = partial(archive.open_member, index, name)
-        nodes[path] = Special(name) if size is None else Source(name, opener, size, source.stamp)
+        file = Source(name, opener, size, source.stamp, archive=source.name)
+        nodes[path] = Special(name) if size is None else file
     return nested(source.name, nodes)
 
 
@@ -44,19 +53,20 @@ class _Archive:
         self._source = source
         self._kind = kind
         self._opened: _Opened | None = None
+        self._lock = threading.Lock()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Archive, (self._source, self._kind)
 
     def opened(self) -> _Opened:
-        with _lock:
-            if self._opened is None:
-                self._opened = _Opened(self._source, self._kind)
-                _recently_opened.append(weakref.ref(self))
-                while len(_recently_opened) > _KEPT_OPEN:
-                    if oldest := _recently_opened.popleft()():
+        with self._lock:
+            if (opened := self._opened) is None:
+                opened = self._opened = _Opened(self._source, self._kind)
+                _recent.archives.append(weakref.ref(self))
+                while len(_recent.archives) > _KEPT_OPEN:
+                    if (oldest := _recent.archives.popleft()()) and oldest is not self:
                         oldest._opened = None
-            return self._opened
+            return opened
 
     def open_member(self, index: int, name: str) -> IO[bytes]:
         return streams.as_file(self.opened().read(index, name))

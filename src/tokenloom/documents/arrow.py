@@ -77,9 +77,11 @@ def as_bytes(array: Any) -> Any:
     return array.cast(import_pyarrow().large_binary())
 
 
-def read_column(arrays: Iterator[Any], name: str, options: ReadOptions) -> Iterator[Rows]:
+def read_column(
+    arrays: Iterator[Any], name: str, options: ReadOptions, first_row: int = 1
+) -> Iterator[Rows]:
     """The documents in a file's arrays of bytes."""
-    done = 0
+    done = first_row - 1
     for block in _blocks(arrays):
         if texts := _as_strings(block):
             yield Rows(texts, [], block.nbytes)
@@ -105,10 +107,6 @@ class _Strings(Sequence[str]):
 
     def __iter__(self) -> Iterator[str]:
         yield from self._array.to_pylist()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """As a list, since a worker in another process need not have pyarrow."""
-        return list, (self._array.to_pylist(),)
 
 
 def _blocks(arrays: Iterator[Any]) -> Iterator[Any]:

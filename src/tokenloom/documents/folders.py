@@ -46,7 +46,9 @@ def local_node(name: str, above: tuple[tuple[int, int], ...] = ()) -> Node:
     status = os.stat(name)  # noqa: PTH116 (a Path would add to the time of every small file)
     if stat.S_ISREG(status.st_mode):
         stamp = f"{status.st_mtime_ns} {status.st_ctime_ns}"
-        return Source(name, partial(open_local, name), status.st_size, stamp)
+        # A worker that opens it may have another working directory.
+        path = name if os.path.isabs(name) else os.path.join(os.getcwd(), name)  # noqa: PTH109, PTH117, PTH118
+        return Source(name, partial(open_local, path), status.st_size, stamp)
     identity = status.st_dev, status.st_ino
     # Some network file systems number no files.
     if stat.S_ISDIR(status.st_mode) and (identity not in above or not status.st_ino):

@@ -10,23 +10,41 @@ from tokenloom.documents.rows import ReadOptions, Rows
 
 
 def read_parquet(
-    file: IO[bytes], name: str, options: ReadOptions, report: Callable[[float], None]
+    file: IO[bytes],
+    name: str,
+    options: ReadOptions,
+    report: Callable[[float], None],
+    groups: range | None = None,
 ) -> Iterator[Rows]:
-    """`report` is told what share of the rows has been read."""
+    """Reads these row groups, or all. `report` is told what share of their rows has been read."""
     with arrow.reporting_damage(name, "Parquet"):
         # With a buffer, pages are read as they are needed, not a whole row group at once.
         table = arrow.import_pyarrow().parquet.ParquetFile(
             file, buffer_size=1 << 20, pre_buffer=False, page_checksum_verification=True
         )
+        groups = groups or range(table.num_row_groups)
+        first_row = 1 + sum(_rows_in(table.metadata, range(groups.start)))
         path = arrow.find_column(table.schema_arrow, name, options.field)
-        yield from arrow.read_column(_arrays(table, path, report), name, options)
+        yield from arrow.read_column(_arrays(table, groups, path, report), name, options, first_row)
 
 
-def _arrays(table: Any, path: list[str], report: Callable[[float], None]) -> Iterator[Any]:
+def rows_in_groups(file: IO[bytes], name: str) -> list[int]:
+    with arrow.reporting_damage(name, "Parquet"):
+        metadata = arrow.import_pyarrow().parquet.read_metadata(file)
+        return _rows_in(metadata, range(metadata.num_row_groups))
+
+
+def _rows_in(metadata: Any, groups: range) -> list[int]:
+    return [metadata.row_group(group).num_rows for group in groups]
+
+
+def _arrays(
+    table: Any, groups: range, path: list[str], report: Callable[[float], None]
+) -> Iterator[Any]:
     column = ".".join(path)
     leaf = [each.path for each in table.schema].index(column)
-    done, total = 0, max(table.metadata.num_rows, 1)
-    for group in range(table.num_row_groups):
+    done, total = 0, max(sum(_rows_in(table.metadata, groups)), 1)
+    for group in groups:
         rows = _rows_at_once(table.metadata.row_group(group).column(leaf))
         for batch in table.iter_batches(rows, [group], [column], use_threads=False):
             done += len(batch)

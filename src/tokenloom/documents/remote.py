@@ -35,11 +35,17 @@ _VERSION_KEYS = (
 
 def find_remote(url: str) -> Source | dict[str, Source]:
     """One file, or those of a folder or glob, by their paths below the part without wildcards."""
-    return _retrying(without_secrets(url), partial(_find, url))
+    return retrying(without_secrets(url), partial(_find, url))
+
+
+def file_system(url: str) -> tuple[Any, str]:
+    """fsspec's, and the URL's path in it."""
+    system, path = fsspec.core.url_to_fs(url, **_web_options(url))
+    return system, path
 
 
 def _find(url: str) -> Source | dict[str, Source]:
-    system, path = fsspec.core.url_to_fs(url, **_web_options(url))
+    system, path = file_system(url)
     if is_web(url) or not WILDCARD.search(path):
         details = system.info(path)
         if details["type"] != "directory":
@@ -71,10 +77,10 @@ def _web_options(url: str) -> dict[str, Any]:
 def _source(name: str, system: Any, path: str, details: dict[str, Any]) -> Source:
     stamp = next((str(details[key]) for key in _VERSION_KEYS if details.get(key)), None)
     size = details.get("size")
-    return Source(name, partial(_open, name, system, path, size), size, stamp)
+    return Source(name, partial(open_remote, name, system, path, size), size, stamp)
 
 
-def _open(name: str, system: Any, path: str, size: int | None) -> IO[bytes]:
+def open_remote(name: str, system: Any, path: str, size: int | None) -> IO[bytes]:
     kind = _WebFile if is_web(path) else _RemoteFile
     return io.BufferedReader(kind(name, system, path, size))
 
@@ -104,7 +110,7 @@ class _RemoteFile(io.RawIOBase):
         return self._position
 
     def readinto(self, buffer: Any) -> int:
-        data = _retrying(self._name, partial(self._read, len(buffer)))
+        data = retrying(self._name, partial(self._read, len(buffer)))
         buffer[: len(data)] = data
         self._position += len(data)
         return len(data)
@@ -146,7 +152,7 @@ class _WebFile(_RemoteFile):
 
     def seekable(self) -> bool:
         if self._version is None:
-            _retrying(self._name, self._connect)
+            retrying(self._name, self._connect)
         return self._sends_ranges
 
     def _fetch(self, size: int) -> bytes:
@@ -183,7 +189,9 @@ class _WebFile(_RemoteFile):
             self._received += len(passed)
 
 
-def _retrying(name: str, action: Callable[[], Result]) -> Result:
+def retrying(
+    name: str, action: Callable[[], Result], verb: str = "read", *, tries_again: bool = True
+) -> Result:
     """Tries again after a failure that may pass, and reports any other as one of our errors."""
     tries = 0
     while True:
@@ -198,9 +206,9 @@ def _retrying(name: str, action: Callable[[], Result]) -> Result:
             failure = _failure(error)
             if failure is None:
                 raise NotFoundError(f"{name}: no such file or folder") from error
-            if not failure.may_pass or tries > len(_RETRY_SECONDS):
+            if not (failure.may_pass and tries_again) or tries > len(_RETRY_SECONDS):
                 tried = f" (tried {tries} times)" if tries > 1 else ""
-                raise AccessError(f"{name}: cannot be read: {failure.cause}{tried}") from error
+                raise AccessError(f"{name}: cannot be {verb}: {failure.cause}{tried}") from error
             sleep(max(_RETRY_SECONDS[tries - 1], failure.wait_seconds))
 
 

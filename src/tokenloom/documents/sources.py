@@ -7,14 +7,12 @@ import os
 import re
 from collections.abc import Callable, Generator, Iterable
 from contextlib import AbstractContextManager
-from pathlib import Path
 from typing import IO
 
 from msgspec import Struct
 
 from tokenloom._util.files import accessing
 from tokenloom.documents import streams
-from tokenloom.errors import InputError, InputTypeError
 
 PathName = str | os.PathLike[str]
 Inputs = PathName | Iterable[PathName]
@@ -37,6 +35,8 @@ class Source(Struct, frozen=True):
     """Whether it can be read only once."""
     is_text: bool = False
     """Whether it is known to be plain text, whatever its ending."""
+    archive: str | None = None
+    """The name of the archive of which it is a member."""
 
 
 def open_local(name: str) -> IO[bytes]:
@@ -48,17 +48,6 @@ def read_stored(source: Source, size: int | None = None) -> Generator[bytes, Non
     """A file's bytes as they are stored, in blocks of that size."""
     with accessing(source.name), source.open() as file:
         yield from streams.read_blocks(file, size)
-
-
-def local_folder(given: PathName) -> Path:
-    """A folder of shards, which has to be on a mounted file system."""
-    if not isinstance(given, str | os.PathLike):
-        raise InputTypeError(f"a folder must be a path, not {type(given).__name__}")
-    if is_url(os.fspath(given)):
-        raise InputError(f"{without_secrets(os.fspath(given))}: expected a local folder, not a URL")
-    if Path(given).is_file():
-        raise InputError(f"{given} is a file, not a folder")
-    return Path(given)
 
 
 def is_url(name: str) -> bool:

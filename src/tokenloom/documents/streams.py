@@ -99,12 +99,11 @@ def count_newlines(data: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 
-def whole_lines(blocks: Blocks, name: str) -> Iterator[tuple[int, int, bytes]]:
+def whole_lines(blocks: Blocks, name: str, number: int = 1) -> Iterator[tuple[int, int, bytes]]:
     """Blocks of whole lines, each as (its first line's number, its lines, its data).
 
-    A line ends with LF, CRLF or CR, as for `bytes.splitlines`.
+    A line ends with LF, CRLF or CR, as for `bytes.splitlines`. `number` is the first line's.
     """
-    number = 1
     held = bytearray()
     for block in blocks:
         if len(held) + (block.find(b"\n") + 1 or len(block)) > MOST_BYTES_HELD:

@@ -16,12 +16,16 @@ from tokenloom.errors import FormatError
 def read_lines(blocks: streams.Blocks, name: str, options: ReadOptions) -> Iterator[Rows]:
     """Each line is a document, without its line end."""
     for first_line, _, data in streams.whole_lines(blocks, name):
-        lines = data.splitlines()
-        if isinstance(_checked(data, name, first_line, options), bytes):
-            yield Rows(lines, [], len(data))
-        else:
-            numbered = enumerate(lines, first_line)
-            yield from gather((_checked(line, name, at, options) for at, line in numbered), options)
+        yield from rows_of_lines(data, name, first_line, options)
+
+
+def rows_of_lines(data: bytes, name: str, first_line: int, options: ReadOptions) -> Iterator[Rows]:
+    lines = data.splitlines()
+    if isinstance(_checked(data, name, first_line, options), bytes):
+        yield Rows(lines, [], len(data))
+    else:
+        numbered = enumerate(lines, first_line)
+        yield from gather((_checked(line, name, at, options) for at, line in numbered), options)
 
 
 def read_text(

@@ -23,7 +23,6 @@ CORPUS = RELEASED / "corpus.jsonl"
 OPTIONS = {
     "megatron": {"shard_size": 20},
     "llmc": {"format": "llmc", "shard_size": 30},
-    "nanogpt": {"format": "nanogpt", "validation": 0.3},
     "parquet": {"format": "parquet", "shard_size": 20},
 }
 
@@ -48,10 +47,20 @@ def test_it_is_the_same_run_and_is_left_alone(released, name, overwrite):
     assert run("verify", out).status == 0
 
 
-@pytest.mark.parametrize("name", ["megatron", "llmc", "nanogpt"])  # Parquet's bytes are pyarrow's
+@pytest.mark.parametrize("name", ["megatron", "llmc"])  # Parquet's bytes are pyarrow's
 def test_the_shards_are_still_what_it_wrote(tmp_path, name):
     manifest = pack(tokenizer(), CORPUS, tmp_path, **OPTIONS[name])
     assert manifest.shards == open_packed(RELEASED / name).manifest.shards
+
+
+def test_a_split_by_position_is_named_and_still_opens(released):
+    out = released("nanogpt")
+    before = stamps(out)
+    with pytest.raises(InputError, match="validation split by position"):
+        pack(tokenizer(), CORPUS, out, format="nanogpt", validation=0.3)
+    assert stamps(out) == before
+    assert run("verify", out).status == 0
+    assert len(open_packed(out)) + len(open_packed(out, split="val")) == 6
 
 
 def test_a_token_that_the_corpus_lacks_makes_no_difference(released):
@@ -94,7 +103,7 @@ def test_an_unfinished_run_is_refused_untouched_or_replaced(released):
     assert set(contents(out)) == {"manifest.json", "train.bin", "train.ends"}
 
 
-@pytest.mark.parametrize("format", OPTIONS)
+@pytest.mark.parametrize("format", [*OPTIONS, "nanogpt"])
 @pytest.mark.parametrize("seed", range(3))
 def test_any_change_to_what_is_read_is_found(tmp_path, monkeypatch, block_bytes, format, seed):
     rng = random.Random(seed)
@@ -103,7 +112,7 @@ def test_any_change_to_what_is_read_is_found(tmp_path, monkeypatch, block_bytes,
     texts = [f"{number} {text}" for number, text in enumerate(sample("english", 12, 60))]
     inputs = [write(tmp_path / "a.txt", " ".join(texts)), write(tmp_path / "b.jsonl", jsonl(texts))]
     tok, out = tokenloom.load("bytes"), tmp_path / "out"
-    options = {"format": format, "shard_size": rng.randrange(40, 400), "validation": seed / 5}
+    options = {"format": format, "shard_size": rng.randrange(40, 400)}
     pack(tok, inputs, out, **options)
     manifest = json.loads((out / "manifest.json").read_text())
     del manifest["recipe"]["rules"]

@@ -3,6 +3,7 @@
 import errno
 import gzip
 import itertools
+import math
 import os
 import shutil
 import signal
@@ -20,9 +21,11 @@ from tests.support.cli import run as run_command
 from tests.support.corpus import contents, jsonl, parquet, tokenizer, write
 from tests.support.data import data_path, sample
 from tokenloom import open_packed, pack
+from tokenloom.corpus.pieces import Piece
+from tokenloom.corpus.progress import Progress
 from tokenloom.corpus.shards import run
 from tokenloom.corpus.shards.folder import WORK, Folder
-from tokenloom.documents import streams
+from tokenloom.corpus.storage import storage_path
 from tokenloom.errors import AccessError, FormatError, InputError
 
 pytestmark = [
@@ -73,8 +76,27 @@ def stop_after_first_shard(inputs, out, monkeypatch, **options):
             raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr("tokenloom.corpus.progress._ignore", interrupt)
-        pack(tokenizer(), inputs, out, shard_size=300, **options)
+        patch.setattr(Progress, "advance", interrupt)
+        pack(tokenizer(), inputs, out, shard_size=300, workers=1, **options)
+
+
+@pytest.fixture
+def frequent_checkpoints(monkeypatch):
+    monkeypatch.setattr(run, "_CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(run, "_SHARE_FOR_CHECKPOINTS", math.inf)
+
+
+@pytest.fixture
+def encoded(monkeypatch):
+    """The names of the files that are encoded, in whole or in part."""
+    names, encode = set(), Piece.encode
+
+    def spy(piece, *arguments, **options):
+        names.add(Path(piece.file).name)
+        return encode(piece, *arguments, **options)
+
+    monkeypatch.setattr(Piece, "encode", spy)
+    return names
 
 
 @pytest.mark.parametrize("format", ["megatron", "llmc", "nanogpt", "parquet"])
@@ -83,13 +105,16 @@ def test_a_kill_at_any_step_resumes_to_the_same_bytes(tmp_path, block_bytes, mon
     # A kill, unlike a power cut, loses nothing that was written.
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     monkeypatch.setattr(run, "_CHECKPOINT_SECONDS", 0 if format == "nanogpt" else 1000)
+    monkeypatch.setattr(run, "_SHARE_FOR_CHECKPOINTS", math.inf if format != "llmc" else 1e-9)
     rows = jsonl(sample("english", 4, 30)) + "broken\n"
     inputs = [
         write(tmp_path / "a.jsonl.gz", gzip.compress(rows.encode())),
         write(tmp_path / "b.txt", "A document that spans several blocks. " * 4),
+        write(tmp_path / "c.jsonl", jsonl([" " * 70, "b"]) + " " * 70 + "broken\n" + jsonl("c")),
     ]
     tok, out = tokenloom.load("bytes"), tmp_path / "out"  # small, so quick to fingerprint
     options = {"shard_size": None if format == "nanogpt" else 120, "validation": 0.3}
+    options["shuffle"] = format == "megatron"
 
     def job():
         pack(tok, inputs, out, format=format, on_error="skip", workers=1, **options)
@@ -110,11 +135,13 @@ def test_a_kill_at_any_step_resumes_to_the_same_bytes(tmp_path, block_bytes, mon
     assert step > 30
 
 
-def test_a_full_disk_leaves_a_state_that_resumes(tmp_path, out):
+@pytest.mark.parametrize("count", [51, 52], ids=["in a shard", "in a part"])
+def test_a_full_disk_leaves_a_state_that_resumes(tmp_path, out, count):
     import resource
 
-    corpus = write(tmp_path / "a.jsonl", jsonl([*sample("english", 50), "word " * 400000]))
-    command = [*COMMAND, "pack", data_path("hub/gpt2"), corpus, "--out", out, "--shard-size", "9k"]
+    texts = [*sample("english", 50), "word " * 40000, "more " * 400000]
+    corpus = [write(tmp_path / f"{n}.txt", text) for n, text in enumerate(texts[:count])]
+    command = [*COMMAND, "pack", data_path("hub/gpt2"), *corpus, "--out", out]
     # A limit on the size of files makes a write stop short and the next fail, as a full disk does.
     full = subprocess.run(
         command,
@@ -124,11 +151,11 @@ def test_a_full_disk_leaves_a_state_that_resumes(tmp_path, out):
     )
     assert (full.returncode, "Traceback" in full.stderr) == (1, False)
     assert "the same command resumes" in full.stderr
-    assert list(out.glob("*.idx"))
+    assert list(contents(out)) == [WORK]
     with pytest.raises(FormatError, match="unfinished"):
         open_packed(out)
-    pack(tokenizer(), corpus, out, shard_size=9000)
-    pack(tokenizer(), corpus, tmp_path / "unbroken", shard_size=9000)
+    pack(tokenizer(), corpus, out)
+    pack(tokenizer(), corpus, tmp_path / "unbroken")
     assert contents(out) == contents(tmp_path / "unbroken")
 
 
@@ -154,6 +181,7 @@ CHANGES = {
     "another tokenizer": lambda inputs: {"tok": tokenizer("hub/roberta")},
     "shard_size 300, not 400": lambda inputs: {"shard_size": 400},
     "format 'megatron', not 'llmc'": lambda inputs: {"format": "llmc"},
+    "no shuffle, not a shuffle with seed 0": lambda inputs: {"shuffle": True},
     "encoding None, not 'cp437'": lambda inputs: {"encoding": "cp437"},
 }
 
@@ -185,26 +213,28 @@ def test_copies_of_the_inputs_resume(inputs, out, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("remedy", ["mend", "skip"])
-def test_a_bad_line_does_not_cost_what_was_done(inputs, out, tmp_path, remedy, monkeypatch):
-    monkeypatch.setattr(streams, "HEAD_BYTES", 300)  # a checkpoint covers all that was looked at
+def test_a_bad_line_does_not_cost_what_was_done(
+    inputs, out, tmp_path, remedy, frequent_checkpoints, encoded
+):
     good = inputs[1].read_bytes()
     write(inputs[1], good + b"broken\n")
     with pytest.raises(FormatError, match=r"1\.jsonl, line 21"):
         pack(tokenizer(), inputs, out, shard_size=1500)
-    written = (out / "train_000000.bin").stat().st_mtime_ns
     options = {"on_error": "skip"} if remedy == "skip" else {}
     if remedy == "mend":
-        write(inputs[1], good + jsonl(["mended"]).encode())
+        write(inputs[1], jsonl(["mended"]).encode() + good)
+    encoded.clear()
     pack(tokenizer(), inputs, out, shard_size=1500, **options)
+    assert "0.jsonl" not in encoded
     pack(tokenizer(), inputs, tmp_path / "unbroken", shard_size=1500, **options)
     assert contents(out) == contents(tmp_path / "unbroken")
-    assert (out / "train_000000.bin").stat().st_mtime_ns == written
 
 
-@pytest.mark.parametrize(
-    "name", ["train_000000.bin", f"{WORK}/train_000001.bin", f"{WORK}/checkpoint.json"]
-)
-@pytest.mark.parametrize("damage", [lambda data: data[:100], lambda data: bytes(len(data))])
+DAMAGES = [lambda data: data[:100], lambda data: bytes(len(data))]
+
+
+@pytest.mark.parametrize("name", ["train_000000.bin", f"{WORK}/checkpoint.json"])
+@pytest.mark.parametrize("damage", DAMAGES)
 def test_damage_to_an_unfinished_run_is_noticed(inputs, out, monkeypatch, name, damage):
     stop_after_first_shard(inputs, out, monkeypatch, format="llmc")
     write(out / name, damage((out / name).read_bytes()))
@@ -212,6 +242,35 @@ def test_damage_to_an_unfinished_run_is_noticed(inputs, out, monkeypatch, name, 
         pack(tokenizer(), inputs, out, shard_size=300, format="llmc")
     pack(tokenizer(), inputs, out, shard_size=300, format="llmc", overwrite=True)
     assert len(open_packed(out)) == 40
+
+
+@pytest.mark.parametrize("shuffle", [False, True])
+@pytest.mark.parametrize("damage", [*DAMAGES, None])
+def test_only_parts_that_are_lost_are_encoded_again(
+    inputs, out, tmp_path, monkeypatch, encoded, damage, shuffle
+):
+    """Parts are not synced, so this is what a power cut leaves."""
+    stop_after_first_shard(inputs, out, monkeypatch, shuffle=shuffle)
+    if damage:
+        last = Folder(storage_path(out)).read_checkpoint().parts("train")[-1]
+        path = out / WORK / "parts" / last.file.name
+        write(path, damage(path.read_bytes()))
+    encoded.clear()
+    pack(tokenizer(), inputs, out, shard_size=300, shuffle=shuffle)
+    assert len(encoded) == (0 if not damage else 2 if shuffle else 1)
+    pack(tokenizer(), inputs, tmp_path / "unbroken", shard_size=300, shuffle=shuffle)
+    assert contents(out) == contents(tmp_path / "unbroken")
+
+
+def test_parts_are_removed_as_their_shards_are_recorded(
+    inputs, out, monkeypatch, frequent_checkpoints
+):
+    counts = []
+    monkeypatch.setattr(
+        Progress, "advance", lambda *_: counts.append(len(list(out.rglob("parts/*"))))
+    )
+    shards = pack(tokenizer(), inputs, out, shard_size=100, workers=1).shards
+    assert counts[-1] < counts[-len(shards)]
 
 
 @pytest.mark.parametrize("name", ["train_000000.bin", "train.bin", "manifest.json"])
@@ -241,7 +300,9 @@ def test_overwriting_removes_the_old_runs_files_and_no_others(inputs, out):
 
 
 @pytest.mark.parametrize("failure", ["at once", "late"])
-def test_a_failed_overwrite_keeps_the_old_run(inputs, out, tmp_path, failure):
+def test_a_failed_overwrite_keeps_the_old_run(
+    inputs, out, tmp_path, failure, frequent_checkpoints, encoded
+):
     old = pack(tokenizer(), inputs, out, shard_size=500)
     before = contents(out)
     more = [*inputs, write(tmp_path / "c.jsonl", "broken\n")]
@@ -251,9 +312,9 @@ def test_a_failed_overwrite_keeps_the_old_run(inputs, out, tmp_path, failure):
     assert pack(tokenizer(), inputs, out, shard_size=500) == old
     assert contents(out) == before | ({WORK: False} if failure == "late" else {})
     if failure == "late":  # what it had done is not done again
-        written = next(out.glob(f"{WORK}/*/train_000000.bin")).stat().st_mtime_ns
+        encoded.clear()
         pack(tokenizer(), more, out, overwrite=True, on_error="skip", **options)
-        assert (out / "train_000000.bin").stat().st_mtime_ns == written
+        assert encoded == {"c.jsonl"}
         assert (len(open_packed(out)), WORK in contents(out)) == (40, False)
 
 
@@ -323,7 +384,8 @@ def test_a_finished_run_is_on_the_disk(inputs, out, monkeypatch, overwrite):
 
     monkeypatch.setattr(os, "fsync", sync)
     monkeypatch.setattr(Path, "replace", checked_rename)
-    pack(tokenizer(), inputs, out, shard_size=900, on_error="skip", overwrite=overwrite)
+    options = {"shard_size": 900, "on_error": "skip", "workers": 1}
+    pack(tokenizer(), inputs, out, overwrite=overwrite, **options)
     assert synced[out.stat().st_ino] == {WORK, *contents(out)}
     if not overwrite:
         assert all(path.name in synced[path.parent.stat().st_ino] for path in (out, out.parent))
@@ -365,7 +427,7 @@ def test_the_output_may_lie_among_the_inputs(inputs):
 
 
 def test_two_runs_cannot_share_a_folder(inputs, out):
-    with Folder(out).locked():
+    with Folder(storage_path(out)).locked():
         command = [*COMMAND, "pack", data_path("hub/gpt2"), *inputs, "--out", out]
         second = subprocess.run(command, capture_output=True, text=True)
     assert second.returncode == 1
@@ -384,7 +446,7 @@ def test_nor_can_two_threads_even_where_files_cannot_be_locked(inputs, out, monk
     if refusal:
         monkeypatch.setattr("fcntl.flock", refuse)
     errors = []
-    monkeypatch.setattr("tokenloom.corpus.progress._ignore", second_run)
+    monkeypatch.setattr(Progress, "stage", second_run)
     assert pack(tokenizer(), inputs, out).documents == 40
     assert {type(error) for error in errors} == {AccessError}
     assert "another process or thread" in str(errors[-1])
@@ -395,7 +457,7 @@ def test_a_forked_worker_that_outlives_a_killed_run_holds_no_lock(inputs, out):
     (wait, release), (started, signal_start) = os.pipe(), os.pipe()
     if not (child := os.fork()):
         try:
-            with Folder(out).locked():
+            with Folder(storage_path(out)).locked():
                 if not os.fork():
                     os.write(signal_start, b".")
                     os.read(wait, 1)

@@ -3,7 +3,6 @@ import sys
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from decimal import Decimal
-from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -26,7 +25,9 @@ class _Files(options.Inputs):
 def pack(
     tokenizer: options.TokenizerChoice,
     inputs: _Files,
-    out: Annotated[str, typer.Option("--out", "-o", metavar="DIR", help="Where to write.")],
+    out: Annotated[
+        str, typer.Option("--out", "-o", metavar="DIR", help="Where to write: a folder or a URL.")
+    ],
     format: Annotated[
         Literal["megatron", "llmc", "nanogpt", "parquet"],
         typer.Option(help="The layout of the shards."),
@@ -41,6 +42,10 @@ def pack(
     validation: Annotated[
         float, typer.Option(metavar="SHARE", help="The share of documents to hold out: 0.01 is 1%.")
     ] = 0.0,
+    shuffle: Annotated[
+        bool, typer.Option("--shuffle", help="Put the documents of all inputs in a random order.")
+    ] = False,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Decides that order.")] = 0,
     separator: Annotated[
         str | None,
         typer.Option(
@@ -70,7 +75,7 @@ def pack(
             "--threads",
             min=1,
             metavar="N",
-            help="Tasks to run at once. By default one a core, up to 8, or all of Dask's threads.",
+            help="Tasks to run at once. By default one a core, up to 8, or as many as Dask takes.",
         ),
     ] = None,
     scheduler: Annotated[
@@ -96,19 +101,19 @@ def pack(
     from tokenloom.corpus import packing
     from tokenloom.corpus.cluster import dask_executor
     from tokenloom.corpus.shards.folder import Folder
-    from tokenloom.documents.sources import local_folder
+    from tokenloom.corpus.storage import storage_path
 
     tokens_in_shard = None if shard_size is None else _token_count(shard_size)
     if not 0 <= validation < 1:
         raise typer.BadParameter("must be at least 0 and below 1", param_hint="--validation")
-    own_files = Folder(local_folder(out)).own_files()
+    folder = storage_path(out)
+    own_files = Folder(folder).own_files()
     listing, reading = inputs.find(for_training=True, is_output=own_files)
     tok = tokenizer.load()
     with warnings_as_lines(), ExitStack() as stack:
         executor = None
         if scheduler is not None:
             executor, threads = stack.enter_context(dask_executor(scheduler))
-            workers = workers or max(threads, 2)
             if not threads:
                 say(f"tokenloom: waiting for a worker to join {scheduler}")
         manifest = packing.pack(
@@ -121,6 +126,8 @@ def pack(
             add_bos=add_bos,
             shard_size=tokens_in_shard,
             validation=validation,
+            shuffle=shuffle,
+            seed=seed,
             input_format=reading.input_format,
             lines=reading.lines,
             encoding=reading.encoding,
@@ -130,7 +137,7 @@ def pack(
             executor=executor,
             progress=sys.stderr.isatty() if progress is None else progress,
         )
-    report(summarize(Path(out), manifest))
+    report(summarize(folder, manifest))
 
 
 def _token_count(text: str) -> int:

@@ -8,16 +8,16 @@ from tokenloom.cli.terminal import say, write
 
 
 def verify(
-    folder: Annotated[str, typer.Argument(metavar="DIR", help="A folder that pack wrote.")],
+    folder: Annotated[str, typer.Argument(metavar="DIR", help="A folder or URL that pack wrote.")],
 ) -> None:
     """Check a packed folder against its manifest.
 
     Reads every shard and compares sizes, checksums and counts. Exits with 1 if any differs.
     """
     from tokenloom.corpus.packed import find_faults, read_manifest
-    from tokenloom.documents.sources import local_folder
+    from tokenloom.corpus.storage import storage_path
 
-    path = local_folder(folder)
+    path = storage_path(folder)
     manifest = read_manifest(path)
     faults = 0
     for fault in find_faults(path, manifest):

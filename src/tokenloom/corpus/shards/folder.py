@@ -1,7 +1,8 @@
 """The output folder, which is whole at every moment.
 
-Files grow in a work folder inside it. A checkpoint names a full shard before the shard moves up,
-and the manifest appears last. So a shard at the top is always complete and never written again.
+A run keeps its checkpoint and its scratch files in a work folder inside it. A checkpoint names
+each shard before it is written, a shard gets its name only when it is complete, and the manifest
+appears last.
 
 A run that overwrites another packs into a folder of its own, the replacement, within the work
 folder. Once that is finished a journal is written, and its files take the place of the old ones.
@@ -11,25 +12,25 @@ Whoever next holds the lock completes a swap that was cut short.
 from __future__ import annotations
 
 import re
-import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import msgspec
 
-from tokenloom.corpus.shards import disk
-from tokenloom.corpus.shards.checkpoint import Checkpoint
+from tokenloom.corpus.shards.checkpoint import CHECKPOINT_VERSION, Checkpoint
+from tokenloom.corpus.shards.layouts import layout_of
 from tokenloom.corpus.shards.manifest import (
     MANIFEST,
     SHARD_FILE,
     SKIPPED,
     VERSION,
-    File,
     FileName,
     Manifest,
     read_record,
 )
+from tokenloom.corpus.storage.disk import LOCKS
+from tokenloom.corpus.storage.paths import StoragePath
 from tokenloom.documents.sources import Source
 from tokenloom.errors import FormatError, InputError, NotFoundError, UnsupportedError
 
@@ -49,27 +50,32 @@ class _Journal(msgspec.Struct, kw_only=True):
 class Folder:
     """Methods that change it need its lock, or that of the folder which it will replace."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: StoragePath, confirm_lock: Callable[[], None] = lambda: None) -> None:
         self.path = path
         self.work = path / WORK
+        self.scratch = self.work / "parts"
         self.manifest_path = path / MANIFEST
         self.checkpoint_path = self.work / "checkpoint.json"
         self._journal = self.work / "journal.json"
+        self._confirm_lock = confirm_lock
 
     @property
     def replacement(self) -> Folder:
-        return Folder(self.work / "replacement")
+        return Folder(self.work / "replacement", self._confirm_lock)
 
     def manifest_text(self) -> bytes | None:
         """`None` unless the folder holds a finished run that is there to stay."""
         with suppress(FileNotFoundError):
-            return None if self._journal.exists() else self.manifest_path.read_bytes()
+            return None if self._journal.exists() else self.manifest_path.read()
         return None
+
+    def read_checkpoint(self) -> Checkpoint:
+        return read_record(self.checkpoint_path, Checkpoint, CHECKPOINT_VERSION)
 
     def own_files(self) -> Callable[[str], bool]:
         """The output may lie in a folder of inputs, and is not one of them on the next run."""
         names = {WORK, *self._written()}
-        return lambda name: Path(name).name in names and self._holds(name)
+        return lambda name: Path(name).name in names and self.path.holds(name)
 
     def without_outputs(self, sources: Sequence[Source]) -> list[Source]:
         """For files that were named, as they are when a shell expands a glob."""
@@ -84,49 +90,37 @@ class Folder:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Keeps other runs out. Afterwards the work folder stays only if a run needs it."""
-        with disk.locked(self.work):
+        with self.work.locked() as self._confirm_lock:
             self._complete_swap()
             self._tidy()
             try:
                 yield
             finally:
                 with suppress(OSError):
+                    self._confirm_lock()
                     self._tidy()
 
-    def save(self, checkpoint: Checkpoint, new_files: Sequence[File] = ()) -> None:
-        """Records the checkpoint, then moves up the files that were finished since the last."""
-        disk.make_folder(self.work)
-        for file in new_files:
-            disk.sync_file(self.work / file.name)
+    def save(self, checkpoint: Checkpoint) -> None:
+        self.work.make_folder()
         self._write(self.checkpoint_path, msgspec.json.encode(checkpoint))
-        self.publish(new_files)
 
-    def publish(self, files: Sequence[File]) -> None:
-        self._move_up(self.work, [file.name for file in files])
-        for file in files:
-            for plain in (".bin", ".ends"):
-                (self.work / file.name).with_suffix(plain).unlink(missing_ok=True)
+    def abandon(self) -> None:
+        """Forgets an unfinished run that has written no shard."""
+        self._confirm_lock()
+        self.checkpoint_path.remove()
 
     def finish(self, manifest: Manifest) -> None:
         self.discard_replacement()
         text = msgspec.json.format(msgspec.json.encode(manifest), indent=2) + b"\n"
         self._write(self.manifest_path, text)
 
-    def note_bad_input(self) -> None:
-        """Lets the next run differ in whatever the last checkpoint does not yet depend on."""
-        checkpoint = read_record(self.checkpoint_path, Checkpoint)
-        if checkpoint.has_progress:
-            checkpoint.stopped_at_bad_input = True
-            self.save(checkpoint)
-        else:
-            self.checkpoint_path.unlink()
-
     def discard_replacement(self) -> None:
+        self._confirm_lock()
         replacement = self.replacement
         if replacement.path.exists():
             # The records go first, so that none ever names a file that is gone.
             replacement._remove_records()
-            shutil.rmtree(replacement.path)
+            replacement.path.remove_all()
 
     def adopt_replacement(self, manifest: Manifest) -> None:
         """Puts the finished replacement, which has this manifest, in the place of the old run."""
@@ -143,26 +137,27 @@ class Folder:
             journal = read_record(self._journal, _Journal)
             self._remove_records()
             for name in journal.obsolete:
-                (self.path / name).unlink(missing_ok=True)
+                (self.path / name).remove()
             self._move_up(replacement.path, journal.new)
             self._move_up(replacement.path, [MANIFEST])
         self.discard_replacement()
-        self._journal.unlink()
-        disk.sync_folder(self.work)
+        self._journal.remove()
+        self.work.sync_folder()
 
     def _remove_records(self) -> None:
-        for record in (self.checkpoint_path, self.manifest_path):
+        for record, folder in ((self.checkpoint_path, self.work), (self.manifest_path, self.path)):
             if record.exists():
-                record.unlink()
-                disk.sync_folder(record.parent)
+                record.remove()
+                folder.sync_folder()
 
-    def _move_up(self, source: Path, names: Iterable[str]) -> None:
+    def _move_up(self, source: StoragePath, names: Iterable[str]) -> None:
         """A file that is no longer in `source` has been moved already."""
-        waiting = [name for name in names if (source / name).exists()]
+        present = set(source.names())
+        waiting = [name for name in names if name in present]
         for name in waiting:
-            (source / name).replace(self.path / name)
+            (source / name).move_into(self.path)
         if waiting:
-            disk.sync_folder(self.path)
+            self.path.sync_folder()
 
     def _tidy(self) -> None:
         """Removes what no unfinished run will need."""
@@ -170,13 +165,12 @@ class Folder:
             return
         replacement = self.replacement
         if self.manifest_path.exists() or not self.checkpoint_path.exists():
-            for path in list(self.work.iterdir()):
-                if path != replacement.path and not path.name.startswith((".", *disk.LOCKS)):
-                    path.unlink()
+            for name in self.work.names():
+                if name != replacement.path.name and not name.startswith((".", *LOCKS)):
+                    (self.work / name).remove_all()
         replacement._tidy()
-        for folder in (replacement.work, replacement.path):
-            with suppress(OSError):  # it is not empty, or not there
-                folder.rmdir()
+        replacement.work.remove_if_empty()
+        replacement.path.remove_if_empty()
 
     def _written(self) -> set[str]:
         """The names of the files at the top that a record shows to be the work of `pack`."""
@@ -187,27 +181,30 @@ class Folder:
             manifest = read_record(self.manifest_path, Manifest)
             return {MANIFEST, *(file.name for file in manifest.files)}
         with suppress(*_UNREADABLE):
-            manifest = read_record(self.checkpoint_path, Checkpoint).manifest
-            return {file.name for file in manifest.files}
+            checkpoint = self.read_checkpoint()
+            manifest = checkpoint.manifest
+            names = {file.name for file in manifest.files}
+            for plan in checkpoint.shard_plans:
+                names.update(plan.stem + suffix for suffix in layout_of(manifest.recipe).suffixes)
+                names.update([SKIPPED] if manifest.skipped else [])
+            return names
         return set()
 
-    def _write(self, path: Path, data: bytes) -> None:
-        disk.write_whole(path, data, draft=self.work / "draft")
+    def _write(self, path: StoragePath, data: bytes) -> None:
+        self._confirm_lock()
+        with path.publish(self.work) as file:
+            file.write(data)
 
     def _is_output(self, name: str) -> bool:
-        return bool(_OUTPUT.fullmatch(Path(name).name)) and self._holds(name)
-
-    def _holds(self, name: str) -> bool:
-        return Path(name).parent.resolve() == self.path.resolve()
+        return bool(_OUTPUT.fullmatch(Path(name).name)) and self.path.holds(name)
 
 
-def output_files(folder: Path) -> list[Path]:
+def output_files(folder: StoragePath) -> list[StoragePath]:
     """The files with names that `pack` uses."""
-    paths = folder.iterdir() if folder.exists() else ()
-    return sorted(path for path in paths if _OUTPUT.fullmatch(path.name))
+    return [folder / name for name in folder.names() if _OUTPUT.fullmatch(name)]
 
 
-def stray_files(folder: Path, manifest: Manifest) -> Iterator[str]:
+def stray_files(folder: StoragePath, manifest: Manifest) -> Iterator[str]:
     """Says which files a trainer's glob would wrongly take for this run's."""
     listed = {MANIFEST, *(file.name for file in manifest.files)}
     for path in output_files(folder):

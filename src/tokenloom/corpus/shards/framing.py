@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from contextlib import closing
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import xxhash
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from tokenloom.corpus.pieces import Piece
+from tokenloom.corpus.pieces import Piece, iter_pieces
 from tokenloom.corpus.shards.layouts import layout_of
 from tokenloom.corpus.shards.manifest import SPLITS, Recipe, Split
 from tokenloom.corpus.shards.views import Ends, Ids
-from tokenloom.documents.rows import BadRow
+from tokenloom.corpus.workers import PieceThreads
+from tokenloom.documents.reader import FileReader
+from tokenloom.documents.rows import BadRow, LongText
+from tokenloom.encoding.incremental import Part
 from tokenloom.tokenizer import Tokenizer
 
 # Copying one row from Python costs about as much as passing this many ids through a mask.
@@ -26,6 +33,42 @@ class Framed(Struct):
     ids: Ids
     ends: Ends
     skipped: list[BadRow]
+    held_out: NDArray[np.bool_] | bool = False
+    """Whether each document goes to the validation split, or whether all do."""
+
+    def by_split(self) -> dict[Split, tuple[Ids, Ends]]:
+        """The ids and ends of each split that gets any."""
+        ids, ends, held_out = self.ids, self.ends, self.held_out
+        if isinstance(held_out, bool):
+            return {SPLITS[held_out]: (ids, ends)} if len(ids) or len(ends) else {}
+        lengths = np.diff(ends, prepend=0)
+        return {
+            split: (ids[np.repeat(chosen, lengths)], np.cumsum(lengths[chosen]))
+            for split, chosen in zip(SPLITS, (~held_out, held_out), strict=True)
+            if chosen.any()
+        }
+
+
+def frame_files(
+    tok: Tokenizer, recipe: Recipe, readers: Iterable[FileReader], threads: PieceThreads
+) -> Generator[tuple[str, int, Framed], None, None]:
+    """Each piece in order, after its file's name and the bytes that have been read of all files."""
+
+    def pieces() -> Iterator[tuple[tuple[str, int, bool], Piece]]:
+        bytes_before = 0
+        for reader in readers:
+            is_held_out = False
+            for piece in iter_pieces(tok, reader):
+                if recipe.validation and isinstance(piece.content, Part) and piece.starts_document:
+                    is_held_out = _is_long_text_held_out(reader, recipe.validation)
+                yield (reader.source.name, bytes_before + reader.bytes_done, is_held_out), piece
+            bytes_before += reader.bytes_done
+
+    with closing(threads.map(partial(encode_framed, recipe=recipe), tok, pieces())) as results:
+        for (name, bytes_done, is_held_out), framed in results:
+            if is_held_out:
+                framed.held_out = True
+            yield name, bytes_done, framed
 
 
 def encode_framed(piece: Piece, tok: Tokenizer, recipe: Recipe) -> Framed:
@@ -36,29 +79,29 @@ def encode_framed(piece: Piece, tok: Tokenizer, recipe: Recipe) -> Framed:
         before += recipe.opening
     if piece.ends_document and not layout.separator_first:
         after.append(recipe.separator)
+    chosen: NDArray[np.bool_] | bool = False
+    if recipe.validation and not isinstance(piece.content, Part):
+        rows = piece.content.parse()
+        piece, chosen = Piece(piece.file, rows), held_out(rows.texts, recipe.validation)
     own, starts, skipped = piece.encode(tok, add_special=False, parse_special=False)
     ids, ends = _frame(own, starts, before, after, layout.dtype)
-    return Framed(ids, ends if piece.ends_document else ends[:0], skipped)
+    return Framed(ids, ends if piece.ends_document else ends[:0], skipped, chosen)
 
 
-def by_split(framed: Framed, first: int, validation: float) -> dict[Split, tuple[Ids, Ends]]:
-    """The ids and ends that go to each split. `first` is the number of the first document."""
-    ids, ends = framed.ids, framed.ends
-    if not validation:
-        return {"train": (ids, ends)}
-    # The last length is that of a document that goes on in the next piece, or 0.
-    lengths = np.diff(ends, prepend=0, append=len(ids))
-    held_out = _is_held_out(first, len(lengths), validation)
-    return {
-        split: (ids[np.repeat(chosen, lengths)], np.cumsum(lengths[:-1][chosen[:-1]]))
-        for split, chosen in zip(SPLITS, (~held_out, held_out), strict=True)
-    }
+def held_out(texts: Sequence[str | bytes], share: float) -> NDArray[np.bool_]:
+    """Which of the texts have a hash in the lowest `share` of all hashes."""
+    encoded = (t.encode(errors="surrogatepass") if isinstance(t, str) else t for t in texts)
+    hashes = np.fromiter(map(xxhash.xxh3_64_intdigest, encoded), np.uint64, len(texts))
+    return hashes < np.uint64(int(share * 2**64))
 
 
-def _is_held_out(first: int, count: int, share: float) -> NDArray[np.bool_]:
-    """Multiples of the golden ratio, modulo 1, spread evenly but follow no period of the data."""
-    numbers = np.arange(first + 1, first + count + 1, dtype=np.uint64)
-    return numbers * np.uint64(0x9E3779B97F4A7C15) < np.uint64(int(share * 2**64))
+def _is_long_text_held_out(reader: FileReader, share: float) -> bool:
+    """Its split must be known before its first ids are written, so the file is read once more."""
+    checksum = xxhash.xxh3_64()
+    for text in FileReader(reader.source, reader.options):
+        for block in text.blocks if isinstance(text, LongText) else ():
+            checksum.update(block)
+    return checksum.intdigest() < int(share * 2**64)
 
 
 def _frame(

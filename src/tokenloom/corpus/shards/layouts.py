@@ -1,23 +1,24 @@
 """The shard formats. All numbers are little-endian.
 
-Every shard grows as two plain files: NAME.bin holds the ids, and NAME.ends holds, as int64, the
-place in those ids where each document ends. A layout makes its final files from these two without
-changing what they hold, so a run that is killed meanwhile can go back to its checkpoint.
+A shard's counts are known before it is written, so each of its files is written once, from start
+to end. That is all that an object store allows.
 """
 
 from __future__ import annotations
 
 import struct
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Callable
+from contextlib import AbstractContextManager
 
 import numpy as np
 
 from tokenloom._util.files import accessing
+from tokenloom.corpus.shards.checksums import HashingWriter
 from tokenloom.corpus.shards.manifest import Format, IdType, Recipe, Shard
+from tokenloom.corpus.shards.parts import Stretch
 from tokenloom.corpus.shards.views import (
-    Ends,
+    END,
     FlatView,
     MegatronView,
     ParquetView,
@@ -25,10 +26,15 @@ from tokenloom.corpus.shards.views import (
     check_header,
     mapped,
 )
+from tokenloom.corpus.storage.paths import StoragePath
 from tokenloom.documents.arrow import import_pyarrow
 from tokenloom.errors import InputError
 
-END = np.dtype("<i8")
+Create = Callable[[str], AbstractContextManager[HashingWriter]]
+"""Makes the shard's file that has this suffix."""
+Find = Callable[[str], StoragePath]
+"""Gives the shard's file that has this suffix."""
+
 _INT32_MAX = 2**31 - 1
 _DOCUMENTS_AT_ONCE = 1 << 20
 
@@ -36,7 +42,6 @@ _DOCUMENTS_AT_ONCE = 1 << 20
 class Layout(ABC):
     default_shard_size: int | None
     suffixes: tuple[str, ...]
-    """Of the final files."""
     largest_shard_size = 2**62
     longest_document = 2**62
     header_bytes = 0
@@ -52,11 +57,11 @@ class Layout(ABC):
     def _id_type(self, vocab_size: int) -> IdType: ...
 
     @abstractmethod
-    def finish(self, stem: Path, documents: int, tokens: int) -> None:
-        """Makes the final files beside the two plain ones."""
+    def write(self, stretch: Stretch, create: Create) -> dict[str, int] | None:
+        """Makes the files, in the order of `suffixes`. Gives any further fields of `Shard`."""
 
     @abstractmethod
-    def open(self, stem: Path, shard: Shard) -> ShardView: ...
+    def open(self, find: Find, shard: Shard) -> ShardView: ...
 
 
 class Megatron(Layout):
@@ -75,27 +80,30 @@ class Megatron(Layout):
         type_code = 8 if self.id_type == "uint16" else 4
         return self._HEADER.pack(b"MMIDIDX\0\0", 1, type_code, documents, documents + 1)
 
-    def finish(self, stem: Path, documents: int, tokens: int) -> None:
-        with stem.with_suffix(".idx").open("wb") as index:
-            index.write(self._header(documents))
-            for bounds in _bounds(stem):
+    def write(self, stretch: Stretch, create: Create) -> None:
+        with create(".bin") as file:
+            file.writelines(ids.data for ids in stretch.id_blocks())
+        with create(".idx") as index:
+            index.write(self._header(stretch.documents))
+            for bounds in stretch.bounds():
                 index.write(np.diff(bounds).astype("<i4").data)
-            for bounds in _bounds(stem):
+            for bounds in stretch.bounds():
                 index.write((bounds[:-1] * self.dtype.itemsize).astype(END).data)
-            for start in range(0, documents + 1, _DOCUMENTS_AT_ONCE):
-                stop = min(start + _DOCUMENTS_AT_ONCE, documents + 1)
+            for start in range(0, stretch.documents + 1, _DOCUMENTS_AT_ONCE):
+                stop = min(start + _DOCUMENTS_AT_ONCE, stretch.documents + 1)
                 index.write(np.arange(start, stop, dtype=END).data)
 
-    def open(self, stem: Path, shard: Shard) -> ShardView:
-        index = stem.with_suffix(".idx")
+    def open(self, find: Find, shard: Shard) -> ShardView:
+        index = find(".idx")
         check_header(index, self._header(shard.documents))
         lengths_end = self._HEADER.size + 4 * shard.documents
-        starts = mapped(index, END, lengths_end, 2 * shard.documents + 1)[: shard.documents]
-        return MegatronView(mapped(stem.with_suffix(".bin"), self.dtype, 0, shard.tokens), starts)
+        starts = mapped(index, END, lengths_end, 2 * shard.documents + 1)
+        ids = mapped(find(".bin"), self.dtype, 0, shard.tokens)
+        return MegatronView(ids, starts, shard.documents, self.dtype.itemsize)
 
 
 class _Flat(Layout):
-    """Ids with no index. NAME.ends stays beside them, for `open_packed`."""
+    """Ids with no index. NAME.ends has, as int64, where each document ends, for `open_packed`."""
 
     suffixes = (".bin", ".ends")
     splits_documents = True
@@ -103,15 +111,17 @@ class _Flat(Layout):
     def _header(self, tokens: int) -> bytes:
         return b""
 
-    def finish(self, stem: Path, documents: int, tokens: int) -> None:
-        with stem.with_suffix(".bin").open("r+b") as file:
-            file.write(self._header(tokens))
+    def write(self, stretch: Stretch, create: Create) -> None:
+        with create(".bin") as file:
+            file.write(self._header(stretch.tokens))
+            file.writelines(ids.data for ids in stretch.id_blocks())
+        with create(".ends") as file:
+            file.writelines(bounds[1:].astype(END).data for bounds in stretch.bounds())
 
-    def open(self, stem: Path, shard: Shard) -> ShardView:
-        path = stem.with_suffix(".bin")
-        ids = mapped(path, self.dtype, self.header_bytes, shard.tokens)
-        check_header(path, self._header(shard.tokens))
-        return FlatView(ids, mapped(stem.with_suffix(".ends"), END, 0, shard.documents))
+    def open(self, find: Find, shard: Shard) -> ShardView:
+        ids = mapped(find(".bin"), self.dtype, self.header_bytes, shard.tokens)
+        check_header(find(".bin"), self._header(shard.tokens))
+        return FlatView(ids, mapped(find(".ends"), END, 0, shard.documents))
 
 
 class NanoGPT(_Flat):
@@ -151,29 +161,19 @@ class Parquet(Layout):
     def _id_type(self, vocab_size: int) -> IdType:
         return "uint16" if vocab_size <= 2**16 else "uint32"
 
-    def finish(self, stem: Path, documents: int, tokens: int) -> None:
+    def write(self, stretch: Stretch, create: Create) -> None:
         arrow = import_pyarrow()
         schema = arrow.schema([("input_ids", arrow.list_(arrow.type_for_alias(self.id_type)))])
         with (
-            stem.with_suffix(".bin").open("rb") as plain,
-            stem.with_suffix(".parquet").open("wb") as file,
+            create(".parquet") as file,
             arrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer,
         ):
-            for offsets in self._row_groups(stem):
-                ids = np.frombuffer(plain.read(int(offsets[-1]) * self.dtype.itemsize), self.dtype)
-                rows = arrow.ListArray.from_arrays(offsets.astype(np.int32), ids)
+            for ids, bounds in stretch.batches(self._ROW_GROUP_TOKENS):
+                rows = arrow.ListArray.from_arrays(bounds.astype(np.int32), ids)
                 writer.write_table(arrow.table([rows], schema=schema))
 
-    def _row_groups(self, stem: Path) -> Iterator[Ends]:
-        for bounds in _bounds(stem):
-            while len(bounds) > 1:
-                fitting = np.searchsorted(bounds, bounds[0] + self._ROW_GROUP_TOKENS, "right") - 1
-                rows = max(int(fitting), 1)
-                yield bounds[: rows + 1] - bounds[0]
-                bounds = bounds[rows:]
-
-    def open(self, stem: Path, shard: Shard) -> ShardView:
-        return ParquetView(stem.with_suffix(".parquet"), shard.documents, shard.tokens)
+    def open(self, find: Find, shard: Shard) -> ShardView:
+        return ParquetView(find(".parquet"), shard.documents, shard.tokens)
 
 
 LAYOUTS: dict[Format, type[Layout]] = {
@@ -188,17 +188,7 @@ def layout_of(recipe: Recipe) -> Layout:
     return LAYOUTS[recipe.format](recipe.vocab_size)
 
 
-def open_shard(folder: Path, recipe: Recipe, shard: Shard) -> ShardView:
-    stem = (folder / shard.files[0].name).with_suffix("")
-    with accessing(stem):
-        return layout_of(recipe).open(stem, shard)
-
-
-def _bounds(stem: Path) -> Iterator[Ends]:
-    """The documents of NAME.ends in runs: the start of the first, then the end of each."""
-    start = 0
-    with stem.with_suffix(".ends").open("rb") as file:
-        while data := file.read(_DOCUMENTS_AT_ONCE * END.itemsize):
-            ends = np.frombuffer(data, END)
-            yield np.concatenate([[start], ends])
-            start = ends[-1]
+def open_shard(folder: StoragePath, recipe: Recipe, shard: Shard) -> ShardView:
+    stem = shard.files[0].name.partition(".")[0]
+    with accessing(str(folder / stem)):
+        return layout_of(recipe).open(lambda suffix: folder / (stem + suffix), shard)

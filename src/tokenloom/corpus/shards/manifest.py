@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterable
-from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
 import msgspec
-import xxhash
 from msgspec import Meta, Struct
 
 from tokenloom._util.files import accessing
-from tokenloom.documents import streams
+from tokenloom.corpus.storage.paths import StoragePath
 from tokenloom.documents.rows import ReadOptions
 from tokenloom.errors import FormatError, UnsupportedError
 
@@ -53,6 +49,8 @@ class Recipe(Struct, frozen=True, kw_only=True):
     """The rest of an opening of several ids, such as Whisper's."""
     shard_size: Count | None
     validation: float
+    shuffle_seed: int | None = None
+    """`None` if the documents are in the order of the inputs."""
     reading: ReadOptions
 
     @property
@@ -74,7 +72,6 @@ class Choice(Struct, frozen=True, kw_only=True):
 class Input(Struct, frozen=True):
     name: str
     size: Count
-    """How many of its bytes were read: in a finished folder, all."""
     xxh128: str
 
 
@@ -121,47 +118,17 @@ class _Versioned(Struct):
     version: int
 
 
-def read_record(path: Path, kind: type[Record]) -> Record:
-    """Reads a manifest, or another record that has its version."""
-    with accessing(path):
-        data = path.read_bytes()
+def read_record(path: StoragePath, kind: type[Record], newest: int = VERSION) -> Record:
+    """Reads a manifest, or another record that has a version, from 1 to `newest`."""
+    with accessing(str(path)):
+        data = path.read()
     try:
         version = msgspec.json.decode(data, type=_Versioned).version
-        if version != VERSION:
-            raise UnsupportedError(f"{path} has version {version}; this tokenloom reads {VERSION}")
+        if not 1 <= version <= newest:
+            raise UnsupportedError(f"{path} has version {version}; this tokenloom reads {newest}")
         return msgspec.json.decode(data, type=kind)
     except (msgspec.MsgspecError, UnicodeDecodeError, RecursionError) as error:
         raise FormatError(f"{path} is damaged, or was not written by pack: {error}") from error
-
-
-def hash_of(blocks: Iterable[bytes], limit: int = sys.maxsize) -> xxhash.xxh3_128:
-    """Of the first `limit` bytes."""
-    checksum = xxhash.xxh3_128()
-    for block in blocks:
-        checksum.update(block[:limit])
-        limit -= len(block)
-        if limit <= 0:
-            break
-    return checksum
-
-
-def describe(path: Path) -> File:
-    with path.open("rb") as file:
-        checksum = hash_of(streams.read_blocks(file))
-        return File(path.name, file.tell(), checksum.hexdigest())
-
-
-def find_damage(folder: Path, file: File, *, read: bool) -> str | None:
-    """What is wrong with a file, if anything. Without `read`, only its size is looked at."""
-    path = folder / file.name
-    with accessing(path):
-        if not path.is_file():
-            return f"{path} is missing"
-        if (size := path.stat().st_size) != file.size:
-            return f"{path} has {size:,} bytes, but should have {file.size:,}"
-        if read and describe(path) != file:
-            return f"{path} does not match its checksum"
-    return None
 
 
 def storable(name: str) -> str:

@@ -8,52 +8,46 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
 
 import numpy as np
 
-from tokenloom.corpus.pieces import Piece, iter_pieces
+from tokenloom.config import default_threads
 from tokenloom.corpus.progress import progress_bar
-from tokenloom.corpus.shards.framing import by_split
+from tokenloom.corpus.shards.framing import frame_files
 from tokenloom.corpus.shards.job import Job
 from tokenloom.corpus.shards.layouts import open_shard
 from tokenloom.corpus.shards.manifest import SPLITS, Manifest, Split
 from tokenloom.corpus.shards.views import Ends, Ids
+from tokenloom.corpus.storage.paths import StoragePath
+from tokenloom.corpus.workers import PieceThreads
 from tokenloom.documents.reader import FileReader
 
 
-def find_difference(folder: Path, manifest: Manifest, job: Job) -> str | None:
+def find_difference(folder: StoragePath, manifest: Manifest, job: Job) -> str | None:
     stored = {split: _StoredSplit(folder, manifest, split) for split in SPLITS}
+    readers = (FileReader(source, job.recipe.reading) for source in job.sources)
     documents = tokens = 0
     with (
-        progress_bar(job.sources, shown=job.progress) as report,
-        closing(job.encode(_pieces(job))) as results,
+        progress_bar(job.sources, shown=job.progress) as progress,
+        closing(PieceThreads(min(job.workers.count, default_threads()))) as threads,
+        closing(frame_files(job.tok, job.recipe, readers, threads)) as results,
     ):
-        for (name, bytes_done), framed in results:
-            for split, (ids, ends) in by_split(framed, documents, job.recipe.validation).items():
+        for name, bytes_done, framed in results:
+            for split, (ids, ends) in framed.by_split().items():
                 if (document := stored[split].first_difference(ids, ends)) is not None:
                     return f"{split} document {document:,}, from {name}, now gets other ids"
             documents += len(framed.ends)
             tokens += len(framed.ids)
-            report(bytes_done, tokens)
+            progress.report(bytes_done, tokens)
     if documents != manifest.documents:
         return f"the inputs now give {documents:,} documents, not {manifest.documents:,}"
     return None
 
 
-def _pieces(job: Job) -> Iterator[tuple[tuple[str, int], Piece]]:
-    bytes_before = 0
-    for source in job.sources:
-        reader = FileReader(source, job.recipe.reading)
-        for piece in iter_pieces(job.tok, reader):
-            yield (source.name, bytes_before + reader.bytes_done), piece
-        bytes_before += reader.bytes_done
-
-
 class _StoredSplit:
     """A split's ids and the ends of its documents, each read from the start across shards."""
 
-    def __init__(self, folder: Path, manifest: Manifest, split: Split) -> None:
+    def __init__(self, folder: StoragePath, manifest: Manifest, split: Split) -> None:
         shards = [shard for shard in manifest.shards if shard.split == split]
         starts = np.cumsum([0, *(shard.tokens for shard in shards)])
         self._ids = _Cursor(

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from functools import partial
 
-from tokenloom.corpus.shards.checkpoint import Checkpoint, Planned, changed_inputs, changed_option
+from tokenloom.corpus.progress import progress_bar
+from tokenloom.corpus.shards.changes import changed_inputs, changed_option, compare_inputs
+from tokenloom.corpus.shards.checkpoint import CHECKPOINT_VERSION, Checkpoint, Planned
+from tokenloom.corpus.shards.checksums import find_damage
 from tokenloom.corpus.shards.folder import Folder, output_files
 from tokenloom.corpus.shards.job import Job
-from tokenloom.corpus.shards.manifest import RULES, File, Manifest, find_damage, read_record
+from tokenloom.corpus.shards.manifest import RULES, Manifest, read_record
 from tokenloom.corpus.shards.reencoding import find_difference
 from tokenloom.corpus.shards.run import Run
-from tokenloom.errors import FormatError, InputError, TokenloomError, UnsupportedError
+from tokenloom.errors import FormatError, InputError, UnsupportedError
 
 _OBJECTIONS = (FormatError, InputError, UnsupportedError)
 
@@ -65,7 +69,7 @@ def _starting_point(folder: Folder, job: Job) -> Manifest | Checkpoint:
         return _unfinished(folder, job)
     if outputs := output_files(folder.path):
         raise InputError(f"{outputs[0]} exists already")
-    return Checkpoint(manifest=Manifest(recipe=job.recipe, choice=job.choice), planned=[])
+    return Checkpoint(manifest=Manifest(recipe=job.recipe, choice=job.choice))
 
 
 def _complete(folder: Folder, job: Job, start: Manifest | Checkpoint) -> Manifest:
@@ -76,51 +80,40 @@ def _complete(folder: Folder, job: Job, start: Manifest | Checkpoint) -> Manifes
         start.manifest.choice = job.choice
     start.planned = [Planned.of(source) for source in job.sources]
     start.stopped_at_bad_input = False
-    folder.save(start)
-    with closing(Run(folder, start)) as run:
-        try:
-            return run.complete(job)
-        except TokenloomError:
-            with suppress(OSError):
-                folder.note_bad_input()
-            raise
+    with progress_bar(job.sources, shown=job.progress) as progress:
+        return Run(folder, start, job, progress).complete()
 
 
 def _finished(folder: Folder, job: Job) -> Manifest:
     manifest = read_record(folder.manifest_path, Manifest)
-    if manifest.recipe.rules == RULES:
-        _check_same(folder, manifest, job)
-        _check_files(folder, manifest.files)
-        return manifest
     _object_to(folder, changed_option(manifest, job.recipe))
-    _check_files(folder, manifest.files)
+    if manifest.recipe.rules == RULES:
+        _object_to(folder, changed_inputs(manifest, job))
+        _check_files(folder, manifest, job)
+        return manifest
+    _check_files(folder, manifest, job)
     # Other rules may choose other files for the same documents: they skipped a binary, say.
     if change := find_difference(folder.path, manifest, job):
         rules = f"another tokenizer, or by the rules of another version of tokenloom: {change}"
-        _object_to(folder, changed_inputs(manifest, job.sources) or rules)
+        _object_to(folder, changed_inputs(manifest, job) or rules)
     return manifest
 
 
 def _unfinished(folder: Folder, job: Job) -> Checkpoint:
-    checkpoint = read_record(folder.checkpoint_path, Checkpoint)
-    if checkpoint.manifest.recipe.rules != RULES:
+    """Without the tasks whose inputs may have changed."""
+    checkpoint = folder.read_checkpoint()
+    if (checkpoint.version, checkpoint.manifest.recipe.rules) != (CHECKPOINT_VERSION, RULES):
         raise InputError(
             f"{folder.path} holds an unfinished run of another version of tokenloom, "
             "which only that version can resume"
         )
-    _check_same(folder, checkpoint, job)
-    files = checkpoint.manifest.files
-    folder.publish([file for file in files if not (folder.path / file.name).exists()])
-    _check_files(folder, files)
-    for name, extent in checkpoint.open_files().items():
-        if not extent.is_intact_in(folder.work / name):
-            raise FormatError(f"{folder.work / name} has lost data or is damaged")
+    _object_to(folder, changed_option(checkpoint.manifest, job.recipe))
+    good, change = compare_inputs(checkpoint, job)
+    _object_to(folder, change)
+    _check_files(folder, checkpoint.manifest, job)
+    checkpoint.tasks = [task for task in checkpoint.tasks if good.issuperset(task.inputs)]
+    checkpoint.read = {number: read for number, read in checkpoint.read.items() if number in good}
     return checkpoint
-
-
-def _check_same(folder: Folder, earlier: Manifest | Checkpoint, job: Job) -> None:
-    manifest = earlier if isinstance(earlier, Manifest) else earlier.manifest
-    _object_to(folder, changed_option(manifest, job.recipe) or changed_inputs(earlier, job.sources))
 
 
 def _object_to(folder: Folder, change: str | None) -> None:
@@ -128,7 +121,7 @@ def _object_to(folder: Folder, change: str | None) -> None:
         raise InputError(f"{folder.path} was packed with {change}")
 
 
-def _check_files(folder: Folder, files: Iterable[File]) -> None:
-    for file in files:
-        if damage := find_damage(folder.path, file, read=True):
+def _check_files(folder: Folder, manifest: Manifest, job: Job) -> None:
+    for damage in job.workers.map(partial(find_damage, folder.path), manifest.files):
+        if damage:
             raise FormatError(damage)

@@ -1,170 +1,245 @@
-"""One run of `pack`: workers encode pieces, and this process writes them in order."""
+"""One run of `pack`, as the caller sees it: it hands out tasks and records their results.
+
+Workers encode the inputs into parts, shuffle those if that is asked for, and assemble the shards.
+The ids never pass through the caller.
+"""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing
-from typing import NamedTuple
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 
-import msgspec
-
-from tokenloom.corpus.pieces import Piece, iter_pieces
-from tokenloom.corpus.progress import progress_bar
-from tokenloom.corpus.shards.checkpoint import Checkpoint
+from tokenloom.corpus.executors import SharedTokenizer
+from tokenloom.corpus.progress import Progress
+from tokenloom.corpus.shards.assembly import Assembly, plan_shards, read_skipped, skipped_rows
+from tokenloom.corpus.shards.checkpoint import Checkpoint, Encoded, ShardPlan, Task
+from tokenloom.corpus.shards.checksums import describe_input, find_damage
+from tokenloom.corpus.shards.encoding import Encoding, Nearby
 from tokenloom.corpus.shards.folder import Folder
-from tokenloom.corpus.shards.framing import Framed, by_split
 from tokenloom.corpus.shards.job import Job
 from tokenloom.corpus.shards.layouts import layout_of
-from tokenloom.corpus.shards.manifest import (
-    SKIPPED,
-    SPLITS,
-    File,
-    Input,
-    Manifest,
-    Shard,
-    describe,
-    storable,
-)
-from tokenloom.corpus.shards.writer import GrowingFile, OpenShard, SplitWriter
-from tokenloom.documents.reader import FileReader
-from tokenloom.documents.rows import BadRow
+from tokenloom.corpus.shards.manifest import SPLITS, Input, Manifest, Shard, Split
+from tokenloom.corpus.shards.parts import PartChain, Scratch, Slice
+from tokenloom.corpus.shards.planning import check_access, plan_tasks
+from tokenloom.corpus.shards.shuffling import shuffle
+from tokenloom.corpus.storage.paths import remove
+from tokenloom.corpus.workers import PieceThreads
 from tokenloom.documents.sources import Source
-from tokenloom.errors import InputError
-from tokenloom.tokenizer import Tokenizer
+from tokenloom.errors import InputError, TokenloomError
 
 _CHECKPOINT_SECONDS = 10
-
-
-class _Place(NamedTuple):
-    """Where in the inputs a piece ends."""
-
-    read: Input
-    offset: int | None
-    """`None` at the end of a file."""
-    bytes_done: int
+# A checkpoint grows with the corpus. This is the most of the caller's time that they may take.
+_SHARE_FOR_CHECKPOINTS = 0.02
 
 
 class Run:
-    def __init__(self, folder: Folder, checkpoint: Checkpoint) -> None:
+    def __init__(
+        self, folder: Folder, checkpoint: Checkpoint, job: Job, progress: Progress
+    ) -> None:
         self._folder = folder
+        self._scratch = folder.scratch
         self._checkpoint = checkpoint
         self._manifest = checkpoint.manifest
-        self._recipe = recipe = checkpoint.manifest.recipe
-        self._writers = {
-            split: SplitWriter(
-                folder.work,
-                split,
-                layout_of(recipe),
-                recipe.shard_size,
-                checkpoint.open_shards.setdefault(split, OpenShard()),
-            )
-            for split in SPLITS
-        }
-        self._skipped = GrowingFile(folder.work / SKIPPED, checkpoint.skipped_extent)
-        self._new_files: list[File] = []
-        self._saved_at = time.monotonic()
+        self._job = job
+        self._workers = job.workers
+        self._progress = progress
+        self._dtype = layout_of(job.recipe).dtype
+        self._next_save = 0.0
+        self._has_saved_work = False
 
-    def complete(self, job: Job) -> Manifest:
-        with (
-            progress_bar(job.sources, shown=job.progress) as report,
-            closing(job.encode(self._remaining_pieces(job.tok, job.sources))) as results,
-        ):
-            for place, encoded in results:
-                self._write(encoded)
-                self._advance(place)
-                if self._new_files or time.monotonic() - self._saved_at > _CHECKPOINT_SECONDS:
-                    self._save()
-                report(place.bytes_done, self._manifest.tokens)
-        return self._finish()
+    def complete(self) -> Manifest:
+        checkpoint, seed = self._checkpoint, self._job.recipe.shuffle_seed
+        self._save()
+        self._scratch.make_folder()
+        try:
+            if self._workers.executor is not None:
+                check_access(self._job, self._scratch)
+            self._forget_what_is_lost()
+            checkpoint.tasks = plan_tasks(self._job, checkpoint.tasks)
+            self._encode()
+            self._count()
+            if seed is not None and checkpoint.shuffled is None:
+                self._shuffle(seed)
+            self._assemble()
+        except TokenloomError:
+            with suppress(OSError):
+                self._note_bad_input()
+            raise
+        except BaseException:
+            with suppress(OSError):
+                self._save()
+            raise
+        self._folder.finish(self._manifest)
+        return self._manifest
 
-    def close(self) -> None:
-        self._skipped.close()
-        for writer in self._writers.values():
-            writer.close()
+    def _forget_what_is_lost(self) -> None:
+        """A task whose files are needed, but are missing or damaged, is done again."""
+        checkpoint = self._checkpoint
+        needed = self._needed_files()
+        unlisted = [name for name in self._scratch.names() if name not in needed]
+        self._workers.map(remove, [self._scratch / name for name in unlisted])
+        damage = self._workers.map(partial(find_damage, self._scratch), list(needed.values()))
+        lost = {name for name, fault in zip(needed, damage, strict=True) if fault}
+        shuffled = [part for parts in (checkpoint.shuffled or {}).values() for part in parts]
+        if any(part.file.name in lost for part in shuffled):
+            checkpoint.shuffled = None
+            self._forget_what_is_lost()
+            return
+        for task in checkpoint.tasks:
+            if task.encoded and any(file.name in lost for file in task.encoded.files):
+                task.encoded = None
 
-    def _remaining_pieces(
-        self, tok: Tokenizer, sources: Sequence[Source]
-    ) -> Iterator[tuple[_Place, Piece]]:
-        bytes_before = sum(read.size for read in self._manifest.inputs)
-        written = self._checkpoint.offset
-        for source in sources[len(self._manifest.inputs) :]:
-            reader = FileReader(source, self._recipe.reading, hash_all=True)
-            offset = 0
-            for piece in iter_pieces(tok, reader):
-                if offset < written < offset + piece.size:
-                    break
-                offset += piece.size
-                if offset > written:
-                    yield _place(reader, offset, bytes_before), piece
-            if offset < written:
-                raise InputError(
-                    f"{source.name} no longer reads as it did when the run began; "
-                    f"remove {self._folder.work} and the shards beside it to start again"
-                )
-            yield _place(reader, None, bytes_before), Piece(source.name)
-            bytes_before += reader.bytes_done
-            written = 0
-
-    def _write(self, encoded: Framed) -> None:
-        splits = by_split(encoded, self._manifest.documents, self._recipe.validation)
-        for split, (ids, ends) in splits.items():
-            self._add(self._writers[split].append(ids, ends))
-        self._manifest.documents += len(encoded.ends)
-        self._manifest.tokens += len(encoded.ids)
-        self._manifest.skipped += len(encoded.skipped)
-        records = b"".join(_record(row) for row in encoded.skipped)
-        self._skipped.append(records)
-        self._checkpoint.skipped_bytes += len(records)
-
-    def _add(self, shards: list[Shard]) -> None:
-        self._manifest.shards += shards
-        self._new_files += [file for shard in shards for file in shard.files]
-
-    def _advance(self, place: _Place) -> None:
-        if place.offset is None:
-            self._manifest.inputs.append(place.read)
-            self._checkpoint.current, self._checkpoint.offset = None, 0
+    def _needed_files(self) -> dict[str, Scratch]:
+        checkpoint = self._checkpoint
+        done = [task.encoded for task in checkpoint.tasks if task.encoded]
+        files = [encoded.skipped_rows for encoded in done if encoded.skipped_rows]
+        is_shuffled = checkpoint.shuffled is not None or self._job.recipe.shuffle_seed is None
+        if checkpoint.shard_plans and is_shuffled and len(done) == len(checkpoint.tasks):
+            files += [each.part.file for _, slices in self._shards_to_do() for each in slices]
         else:
-            self._checkpoint.current, self._checkpoint.offset = place.read, place.offset
+            files += [part.file for split in SPLITS for part in checkpoint.parts(split)]
+        return {file.name: file for file in files}
+
+    def _encode(self) -> None:
+        checkpoint, workers = self._checkpoint, self._workers
+        done = [(task, task.encoded) for task in checkpoint.tasks if task.encoded]
+        self._progress.report(
+            sum(self._size_of(task) for task, _ in done),
+            sum(_tokens_of(encoded) for _, encoded in done),
+        )
+        with ExitStack() as stack:
+            tok, nearby = SharedTokenizer(self._job.tok), None
+            if workers.executor is None:
+                threads = stack.enter_context(closing(PieceThreads(workers.count)))
+                nearby = Nearby(threads, workers.stopping, self._progress.advance)
+            elif not all(task.encoded for task in checkpoint.tasks):
+                tok.store_in(self._scratch)
+            tasks = self._encoding_tasks(Encoding(tok, self._job.recipe, self._scratch, nearby))
+            for task, (encoded, inputs) in stack.enter_context(closing(workers.run(tasks))):
+                checkpoint.read.update(zip(task.inputs, inputs, strict=False))
+                if encoded:
+                    task.encoded = encoded
+                    if not nearby:
+                        self._progress.advance(self._size_of(task), _tokens_of(encoded))
+                self._save_if_due()
+
+    def _encoding_tasks(
+        self, encoding: Encoding
+    ) -> Iterator[tuple[Task, Callable[[], tuple[Encoded | None, list[Input]]]]]:
+        for task in self._checkpoint.tasks:
+            sources = self._job.sources[task.first : task.stop]
+            if task.span is None:
+                if not task.encoded:
+                    yield task, partial(encoding.of_files, sources)
+                continue
+            if not task.span.start and task.first not in self._checkpoint.read:
+                yield task, partial(_hash_only, sources[0])
+            if not task.encoded:
+                yield task, partial(encoding.of_span, sources[0], task.span)
+
+    def _count(self) -> None:
+        checkpoint, manifest = self._checkpoint, self._manifest
+        parts = [part for split in SPLITS for part in checkpoint.parts(split)]
+        if not parts:
+            first = next(read_skipped(self._scratch, skipped_rows(checkpoint.tasks)), None)
+            why = f"; all rows were skipped, first {first}" if first else ""
+            raise InputError(f"the inputs hold no documents{why}")
+        manifest.documents = sum(part.documents for part in parts)
+        manifest.tokens = sum(part.tokens for part in parts)
+
+    def _shuffle(self, seed: int) -> None:
+        self._save()
+        self._progress.stage("shuffling", None)
+        parts = {split: self._checkpoint.parts(split) for split in SPLITS}
+        self._checkpoint.shuffled = shuffle(parts, seed, self._scratch, self._dtype, self._workers)
+        self._save()
+        spent = [self._scratch / part.file.name for split in SPLITS for part in parts[split]]
+        self._workers.map(remove, spent)
+
+    def _assemble(self) -> None:
+        checkpoint, manifest, recipe = self._checkpoint, self._manifest, self._job.recipe
+        checkpoint.shard_plans = checkpoint.shard_plans or [
+            plan for split in SPLITS for plan in plan_shards(split, self._chain(split), recipe)
+        ]
+        self._save()  # from now on, files with the shards' names are known to be this run's
+        assembly = Assembly(recipe, self._scratch, self._folder.path)
+        if lists := skipped_rows(checkpoint.tasks):
+            [manifest.skipped_file] = self._workers.map(assembly.of_skipped, [lists])
+        to_do = self._shards_to_do()
+        users = Counter(each.part.file.name for _, slices in to_do for each in slices)
+        spent: list[str] = []
+
+        def tasks() -> Iterator[tuple[tuple[ShardPlan, list[Slice]], Callable[[], Shard]]]:
+            for plan, slices in to_do:
+                names, spent[:] = spent[:], []
+                yield (plan, slices), partial(assembly.of_shard, plan, slices, names)
+
+        self._progress.stage(
+            "writing shards",
+            self._dtype.itemsize * sum(plan.stop - plan.start for plan, _ in to_do),
+        )
+        unrecorded: list[str] = []
+        with closing(self._workers.run(tasks())) as results:
+            for (plan, slices), shard in results:
+                plan.is_done = True
+                manifest.shards.append(shard)
+                users.subtract(names := [each.part.file.name for each in slices])
+                unrecorded += [name for name in names if not users[name]]
+                if self._save_if_due(at_once=True):
+                    spent += unrecorded
+                    unrecorded = []
+                self._progress.advance(self._dtype.itemsize * shard.tokens, 0)
+        self._save()
+        self._workers.map(remove, [self._scratch / name for name in spent + unrecorded])
+        manifest.shards.sort(
+            key=lambda shard: (shard.split, len(name := shard.files[0].name), name)
+        )
+        manifest.inputs = [read for _, read in sorted(checkpoint.read.items())]
+
+    def _shards_to_do(self) -> list[tuple[ShardPlan, list[Slice]]]:
+        chains = {split: self._chain(split) for split in SPLITS}
+        plans = (plan for plan in self._checkpoint.shard_plans if not plan.is_done)
+        return [(plan, chains[plan.split].slices(plan.start, plan.stop)) for plan in plans]
+
+    def _chain(self, split: Split) -> PartChain:
+        return PartChain(self._scratch, self._checkpoint.parts(split), self._dtype)
+
+    def _size_of(self, task: Task) -> int:
+        sources = self._job.sources[task.first : task.stop]
+        return task.span.size if task.span else sum(source.size or 0 for source in sources)
+
+    def _note_bad_input(self) -> None:
+        """The next run may have other inputs. If little was done, it may differ in anything."""
+        checkpoint = self._checkpoint
+        if self._has_saved_work and any(map(checkpoint.parts, SPLITS)):
+            checkpoint.stopped_at_bad_input = not checkpoint.shard_plans
+            self._save()
+        elif not checkpoint.shard_plans:
+            self._folder.abandon()
+
+    def _save_if_due(self, *, at_once: bool = False) -> bool:
+        """`at_once` waits only as long as the checkpoint's size demands."""
+        is_due = time.monotonic() >= self._next_save + (0 if at_once else _CHECKPOINT_SECONDS)
+        if is_due:
+            self._save()
+        return is_due
 
     def _save(self) -> None:
-        self._checkpoint.skipped_checksum = self._skipped.sync()
-        for writer in self._writers.values():
-            writer.sync()
-        self._folder.save(self._checkpoint, self._new_files)
-        self._new_files = []
-        self._saved_at = time.monotonic()
-
-    def _finish(self) -> Manifest:
-        manifest = self._manifest
-        if not manifest.documents:
-            raise InputError(f"the inputs hold no documents{self._why_empty()}")
-        for writer in self._writers.values():
-            self._add(writer.finish_shard())
-        self.close()
-        manifest.shards.sort(key=lambda shard: shard.split)
-        if manifest.skipped and not manifest.skipped_file:
-            manifest.skipped_file = describe(self._folder.work / SKIPPED)
-            self._new_files.append(manifest.skipped_file)
-        self._folder.save(self._checkpoint, self._new_files)
-        self._folder.finish(manifest)
-        return manifest
-
-    def _why_empty(self) -> str:
-        with (self._folder.work / SKIPPED).open("rb") as file:
-            first = file.readline()
-        return (
-            f"; all rows were skipped, first {msgspec.json.decode(first, type=BadRow)}"
-            if first
-            else ""
-        )
+        start = time.thread_time()
+        done = [task.encoded for task in self._checkpoint.tasks if task.encoded]
+        self._manifest.skipped = sum(encoded.skipped for encoded in done)
+        self._folder.save(self._checkpoint)
+        self._has_saved_work = bool(done)
+        self._next_save = time.monotonic() + (time.thread_time() - start) / _SHARE_FOR_CHECKPOINTS
 
 
-def _place(reader: FileReader, offset: int | None, bytes_before: int) -> _Place:
-    read = Input(storable(reader.source.name), reader.bytes_hashed, reader.hash.hexdigest())
-    return _Place(read, offset, bytes_before + reader.bytes_done)
+def _hash_only(source: Source) -> tuple[None, list[Input]]:
+    """The checksum of an input covers all of it, so it cannot come from its spans' tasks."""
+    return None, [describe_input(source)]
 
 
-def _record(row: BadRow) -> bytes:
-    return msgspec.json.encode(msgspec.structs.replace(row, file=storable(row.file))) + b"\n"
+def _tokens_of(encoded: Encoded) -> int:
+    return sum(part.tokens for part in encoded.parts.values())

@@ -5,17 +5,20 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from tokenloom.corpus.storage.paths import Array, StoragePath
 from tokenloom.documents.arrow import import_pyarrow
 from tokenloom.errors import FormatError
 
 Ids = NDArray[np.integer[Any]]
 Ends = NDArray[np.int64]
+END = np.dtype("<i8")
+
+_NUMBERS_AT_ONCE = 1 << 22
 
 
 class ShardView(ABC):
@@ -25,7 +28,7 @@ class ShardView(ABC):
 
     @abstractmethod
     def ids(self, start: int, end: int) -> Ids:
-        """Ids that belong to one document."""
+        """At least one. `end` may lie past the shard's."""
 
     @abstractmethod
     def all_ids(self) -> Iterator[Ids]:
@@ -38,43 +41,52 @@ class ShardView(ABC):
 
 @dataclass
 class _MappedView(ShardView):
-    mapped_ids: Ids
+    mapped_ids: Array
 
     def ids(self, start: int, end: int) -> Ids:
         return self.mapped_ids[start:end]
 
     def all_ids(self) -> Iterator[Ids]:
-        yield self.mapped_ids
+        return _blocks(self.mapped_ids, 0, len(self.mapped_ids))
 
 
 @dataclass
 class FlatView(_MappedView):
-    ends: Ends
+    ends: Array
 
     def end(self, document: int) -> int:
-        return int(self.ends[document])
+        return int(self.ends[document : document + 1][0])
 
     def all_ends(self) -> Iterator[Ends]:
-        yield self.ends
+        return _blocks(self.ends, 0, len(self.ends))
 
 
 @dataclass
 class MegatronView(_MappedView):
-    byte_starts: Ends
+    byte_starts: Array
+    documents: int
+    id_bytes: int
 
     def end(self, document: int) -> int:
-        if document + 1 == len(self.byte_starts):
+        if document + 1 == self.documents:
             return len(self.mapped_ids)
-        return int(self.byte_starts[document + 1]) // self.mapped_ids.itemsize
+        return int(self.byte_starts[document + 1 : document + 2][0]) // self.id_bytes
 
     def all_ends(self) -> Iterator[Ends]:
-        yield np.append(self.byte_starts[1:] // self.mapped_ids.itemsize, len(self.mapped_ids))
+        for starts in _blocks(self.byte_starts, 1, self.documents):
+            yield starts // self.id_bytes
+        yield np.array([len(self.mapped_ids)])
+
+
+def _blocks(array: Array, start: int, stop: int) -> Iterator[NDArray[Any]]:
+    for at in range(start, stop, _NUMBERS_AT_ONCE):
+        yield array[at : min(at + _NUMBERS_AT_ONCE, stop)]
 
 
 class ParquetView(ShardView):
     """Parquet cannot be mapped, so the row group that was last asked for is kept."""
 
-    def __init__(self, path: Path, documents: int, tokens: int) -> None:
+    def __init__(self, path: StoragePath, documents: int, tokens: int) -> None:
         self._path = path
         metadata = self._read(lambda file: file.metadata)
         groups = [metadata.row_group(n) for n in range(metadata.num_row_groups)]
@@ -92,9 +104,13 @@ class ParquetView(ShardView):
         return int(self._first_ids[group]) + int(self._rows(group).offsets[row + 1].as_py())
 
     def ids(self, start: int, end: int) -> Ids:
-        group = int(np.searchsorted(self._first_ids, start, "right")) - 1
-        ids: Ids = self._rows(group).values.to_numpy()
-        return ids[start - self._first_ids[group] : end - self._first_ids[group]]
+        blocks: list[Ids] = []
+        while start < min(end, self._first_ids[-1]):
+            group = int(np.searchsorted(self._first_ids, start, "right")) - 1
+            first = int(self._first_ids[group])
+            blocks.append(self._rows(group).values.to_numpy()[start - first : end - first])
+            start = int(self._first_ids[group + 1])
+        return blocks[0] if len(blocks) == 1 else np.concatenate(blocks)
 
     def all_ids(self) -> Iterator[Ids]:
         for group in range(len(self._first_ids) - 1):
@@ -113,23 +129,20 @@ class ParquetView(ShardView):
 
     def _read(self, read: Callable[[Any], Any]) -> Any:
         arrow = import_pyarrow()
-        with self._path.open("rb") as file:
+        with self._path.open() as file:
             try:
                 return read(arrow.parquet.ParquetFile(file))
             except (arrow.ArrowException, OSError) as error:
                 raise FormatError(f"{self._path} is damaged: {error}") from error
 
 
-def mapped(path: Path, dtype: np.dtype[Any], offset: int, count: int) -> NDArray[Any]:
+def mapped(path: StoragePath, dtype: np.dtype[Any], offset: int, count: int) -> Array:
     """`count` numbers from `offset` on, which must reach to the end of the file."""
-    if path.stat().st_size != offset + count * dtype.itemsize:
+    if path.size() != offset + count * dtype.itemsize:
         raise FormatError(f"the size of {path} does not agree with the counts in the manifest")
-    if count == 0:
-        return np.empty(0, dtype)
-    return np.asarray(np.memmap(path, dtype, "r", offset, (count,)))
+    return path.array(dtype, offset, count)
 
 
-def check_header(path: Path, expected: bytes) -> None:
-    with path.open("rb") as file:
-        if file.read(len(expected)) != expected:
-            raise FormatError(f"the header of {path} does not agree with the manifest")
+def check_header(path: StoragePath, expected: bytes) -> None:
+    if path.read(0, len(expected)) != expected:
+        raise FormatError(f"the header of {path} does not agree with the manifest")

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import filelock
 
@@ -18,8 +19,12 @@ LOCKS = ("lock", "soft-lock")
 _NO_LOCKS_HERE = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
 
 
-def sync_file(path: Path) -> None:
-    with path.open("ab") as file:
+@contextmanager
+def synced(path: Path) -> Iterator[IO[bytes]]:
+    """A new file, which is on the disk once it is closed."""
+    with path.open("wb") as file:
+        yield file
+        file.flush()
         os.fsync(file.fileno())
 
 
@@ -43,13 +48,6 @@ def make_folder(path: Path) -> None:
     path.mkdir(parents=True, exist_ok=True)
     for folder in missing:
         sync_folder(folder.parent)
-
-
-def write_whole(path: Path, data: bytes, *, draft: Path) -> None:
-    draft.write_bytes(data)
-    sync_file(draft)
-    draft.replace(path)
-    sync_folder(path.parent)
 
 
 @contextmanager
