@@ -1,14 +1,12 @@
 """Compares every format but tokenizer.json with its own reference, on the four corpora.
 
-    python -m tools.compare_formats [--megabytes 2] [--llama-tokenize PROGRAM --gguf FOLDER]
+    python -m tools.compare_formats [--megabytes 2] [--only-gguf]
 
-With llama.cpp's `llama-tokenize` it also compares the GGUF files in FOLDER, and every supported
-`tokenizer.ggml.pre` name. It exits with 1 if any ids differ.
+The GGUF files are llama.cpp's vocabularies. It exits with 1 if any ids differ.
 """
 
 import argparse
 import json
-import random
 import shutil
 import sys
 import tempfile
@@ -17,9 +15,8 @@ from pathlib import Path
 
 import tokenloom
 from tests.support.data import CORPORA, data_path
-from tests.support.random_text import random_alphabet, random_text
-from tokenloom.formats.gguf.families import FAMILIES
 from tools import format_references as references
+from tools.llama_cpp import LlamaCpp
 
 SENTENCEPIECE = (
     "native/mistral-v1.model",
@@ -28,7 +25,6 @@ SENTENCEPIECE = (
     "hub/xlmr/sentencepiece.bpe.model",
 )
 RANKS = ("r50k_base", "p50k_base", "cl100k_base", "o200k_base", "llama3", "llama4")
-LLAMA_CPP_CHARACTERS = 500_000
 
 
 def read_corpus(name, megabytes):
@@ -37,19 +33,6 @@ def read_corpus(name, megabytes):
     step = max(1, round(path.stat().st_size / (megabytes * 1e6))) if megabytes else 1
     with path.open("rb") as file:
         return [json.loads(line)["text"] for index, line in enumerate(file) if index % step == 0]
-
-
-def joined(texts):
-    """Fewer and longer texts, for a reference that starts a process for each."""
-    group, size = [], 0
-    for text in texts:
-        group.append(text)
-        size += len(text)
-        if size >= LLAMA_CPP_CHARACTERS:
-            yield "\n".join(group)
-            group, size = [], 0
-    if group:
-        yield "\n".join(group)
 
 
 def libraries():
@@ -95,54 +78,19 @@ def compare(path, reference, corpora):
     return sum(differing.values())
 
 
-def compare_families(program, corpora):
-    """On a vocabulary learnt from unsplit text, in which a wrong boundary changes ids."""
-    import tokenizers
-
-    seeded = random.Random(0)
-    texts = [random_text(seeded, random_alphabet(seeded), 60) for _ in range(1500)]
-    texts += [f"a{mark}b {mark}é 1{mark}.{mark}\n" for mark in map(chr, range(128))] * 5
-    texts += [text[:300] for corpus in corpora.values() for text in corpus[:100]]
-    byte_level = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False, use_regex=False)
-    learner = tokenizers.Tokenizer(tokenizers.models.BPE())
-    learner.pre_tokenizer = byte_level
-    trainer = tokenizers.trainers.BpeTrainer(
-        vocab_size=12000, initial_alphabet=byte_level.alphabet(), show_progress=False
-    )
-    learner.train_from_iterator(texts, trainer)
-    values = references.gguf_values(learner.to_str())
-    # No merge makes this, so it shows whether whole pieces are looked up first.
-    values["tokens"].append("qzqzq")
-    values["token_type"].append(1)
-    sample = {"sample": ["\n".join([*texts, "qzqzq", ""]).replace("</s>", "")]}
-    differing = 0
-    with tempfile.TemporaryDirectory() as folder:
-        for name in FAMILIES:
-            path = Path(folder, f"{name}.gguf")
-            references.write_gguf(path, values | {"pre": name, "bos_token_id": 0})
-            differing += compare(path, references.llama_cpp_encoder(program, path), sample)
-    return differing
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--megabytes", type=float, help="of each corpus (default: all of it)")
-    parser.add_argument("--llama-tokenize", metavar="PROGRAM")
-    parser.add_argument("--gguf", type=Path, metavar="FOLDER")
     parser.add_argument("--only-gguf", action="store_true")
     options = parser.parse_args()
-    program = options.llama_tokenize
-    if (options.gguf or options.only_gguf) and not program:
-        parser.error("GGUF files need --llama-tokenize")
     corpora = {name: read_corpus(name, options.megabytes) for name in CORPORA}
     with tempfile.TemporaryDirectory() as folder:
         pairs = () if options.only_gguf else chain(libraries(), plain_files(folder))
         differing = sum(compare(path, reference, corpora) for path, reference in pairs)
-    if program:
-        long_texts = {name: list(joined(texts)) for name, texts in corpora.items()}
-        for path in sorted(options.gguf.glob("*.gguf")) if options.gguf else ():
-            differing += compare(path, references.llama_cpp_encoder(program, path), long_texts)
-        differing += compare_families(program, corpora)
+    source = data_path("llama.cpp")
+    for path in sorted(source.glob("models/*.gguf")):
+        with LlamaCpp(source, path) as reference:
+            differing += compare(path, reference.encode, corpora)
     print(f"{differing} texts differ")
     return int(differing > 0)
 

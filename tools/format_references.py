@@ -2,7 +2,6 @@
 
 import base64
 import json
-import subprocess
 from pathlib import Path
 from unittest import mock
 
@@ -65,18 +64,6 @@ def byte_bpe_encoder(vocab, merges):
     return lambda text: tokenizer.encode(text).ids
 
 
-def llama_cpp_encoder(program, path, *, special=False):
-    """With `special`, special tokens are added and recognised. Each call loads the file again."""
-    command = [program, "--model", path, "--stdin", "--ids", "--no-escape", "--log-disable"]
-    command += [] if special else ["--no-bos", "--no-parse-special"]
-
-    def encode(text):
-        done = subprocess.run(command, input=text.encode(), capture_output=True, check=True)
-        return json.loads(done.stdout)
-
-    return encode
-
-
 def write_gguf(path, values, architecture="llama", tensors=None):
     """A file written by the gguf package. Keys may omit "tokenizer.ggml"."""
     import gguf
@@ -85,7 +72,11 @@ def write_gguf(path, values, architecture="llama", tensors=None):
     for name, tensor in (tensors or {}).items():
         writer.add_tensor(name, tensor)
     for key, value in values.items():
-        key = key if "." in key else f"tokenizer.ggml.{key}"
+        key = (
+            key
+            if key.startswith(("tokenizer.", "general.", architecture, "split."))
+            else f"tokenizer.ggml.{key}"
+        )
         adders = {str: writer.add_string, bool: writer.add_bool, int: writer.add_uint32}
         adders.get(type(value), writer.add_array)(key, value)
     writer.write_header_to_file()

@@ -4,6 +4,7 @@ Only the few files of llama.cpp that tokenize are compiled, once, from the sourc
 `tools/get_data.py` fetches. That needs `c++` and `cc`.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -52,7 +53,8 @@ class LlamaCpp:
 
     def __init__(self, source, path):
         pipe = subprocess.PIPE
-        self._process = subprocess.Popen([build(source), path], stdin=pipe, stdout=pipe)
+        quiet = os.environ | {"GGML_NO_BACKTRACE": "1"}
+        self._process = subprocess.Popen([build(source), path], stdin=pipe, stdout=pipe, env=quiet)
         self.stop_ids = self._answer()
 
     def encode(self, text, *, special=False):

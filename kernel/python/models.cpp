@@ -82,13 +82,15 @@ void bind_models(nb::module_& module) {
         .def_static(
             "unigram",
             [](const Pieces& pieces, const ArrayIn<double>& scores, std::optional<u32> unknown,
-               bool byte_fallback, bool running_sum) -> SharedModel {
+               bool byte_fallback, bool running_sum, bool longest_first) -> SharedModel {
                 const u32 id = id_or_none(unknown);
                 return running_sum
                            ? build<SentencePieceUnigram>(pieces, span_of(scores), id, byte_fallback)
-                           : build<Unigram>(pieces, span_of(scores), id, byte_fallback);
+                           : build<Unigram>(pieces, span_of(scores), id, byte_fallback,
+                                            longest_first);
             },
-            "pieces"_a, "scores"_a, "unknown"_a.none(), "byte_fallback"_a, "running_sum"_a)
+            "pieces"_a, "scores"_a, "unknown"_a.none(), "byte_fallback"_a, "running_sum"_a,
+            "longest_first"_a = false)
         .def_static(
             "word_level",
             [](const Pieces& pieces, std::optional<u32> unknown) -> SharedModel {

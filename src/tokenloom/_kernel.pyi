@@ -187,6 +187,7 @@ class Model:
         unknown: int | None,
         byte_fallback: bool,
         running_sum: bool,
+        longest_first: bool = False,
     ) -> Model: ...
     @staticmethod
     def word_level(pieces: Pieces, unknown: int | None) -> Model: ...

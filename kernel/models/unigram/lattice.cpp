@@ -21,6 +21,30 @@ void Unigram::Lattice::reset(std::span<const Word> words) {
     });
 }
 
+void Unigram::Lattice::search_backwards(size_t word) {
+    const u32 begin = begin_of(word);
+    const u32 end = end_of(word);
+    // At first each position holds the best split of what follows it, with its first token.
+    best_[end].sum = 0;
+    for (u32 at = end; at-- > begin;) {
+        checkpoint_at(at);
+        for (u32 id = longest_[at]; id != kNoId; id = model_.candidates_[id].shorter) {
+            const Candidate candidate = model_.candidates_[id];
+            const double sum = best_[at + candidate.chars].sum + candidate.score;
+            if (sum > best_[at].sum) {
+                best_[at] = {sum, id, candidate.chars};
+            }
+        }
+    }
+    // Each token of the winner then moves to its end, where `trace_back` looks for it.
+    Best token = best_[begin];
+    Pacer pacer;
+    for (u32 at = begin; at < end; pacer.step()) {
+        at += token.chars;
+        std::swap(token, best_[at]);
+    }
+}
+
 void Unigram::Lattice::trace_back(size_t word, std::string_view text, Buffer<Token>& tokens) const {
     const u32* const positions = labelled_.positions.data();
     const Best* const best = best_.data();

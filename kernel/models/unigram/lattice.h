@@ -52,7 +52,10 @@ public:
         return best[end].sum;
     }
 
-    // Appends the tokens that `search` found.
+    // Finds a best split too, but of equal sums the one with the longer first token.
+    void search_backwards(size_t word);
+
+    // Appends the tokens that a search found.
     void trace_back(size_t word, std::string_view text, Buffer<Token>& tokens) const;
 
     u32 begin_of(size_t word) const { return labelled_.first(word); }

@@ -20,14 +20,18 @@ Trie trie_of_matched(const Pieces& pieces, std::span<const double> scores) {
 
 class Unigram::Searcher final : public Worker {
 public:
-    explicit Searcher(const Unigram& model) : lattice_(model) {}
+    explicit Searcher(const Unigram& model) : lattice_(model), backwards_(model.longest_first_) {}
 
     void encode(std::span<const Word> words, double, Encoded& out) override {
         lattice_.reset(words);
         for (size_t index = 0; index < words.size(); ++index) {
-            lattice_.search(
-                index, 0, [](Lattice::Best*, u32) {},
-                [](double sum, double score, u32) { return sum + score; });
+            if (backwards_) {
+                lattice_.search_backwards(index);
+            } else {
+                lattice_.search(
+                    index, 0, [](Lattice::Best*, u32) {},
+                    [](double sum, double score, u32) { return sum + score; });
+            }
             lattice_.trace_back(index, words[index].text, out.tokens);
             out.close(index);
         }
@@ -35,13 +39,16 @@ public:
 
 private:
     Lattice lattice_;
+    bool backwards_;
 };
 
-Unigram::Unigram(Pieces pieces, std::span<const double> scores, u32 unknown, bool byte_fallback)
+Unigram::Unigram(Pieces pieces, std::span<const double> scores, u32 unknown, bool byte_fallback,
+                 bool longest_first)
     : pieces_(std::move(pieces)),
       trie_(trie_of_matched(pieces_, scores)),
       unknown_(unknown),
-      fallback_(pieces_, byte_fallback) {
+      fallback_(pieces_, byte_fallback),
+      longest_first_(longest_first) {
     double lowest = HUGE_VAL;
     for (const double score : scores) {
         if (score != -HUGE_VAL) {
@@ -57,7 +64,9 @@ Unigram::Unigram(Pieces pieces, std::span<const double> scores, u32 unknown, boo
         candidates.push_back(
             {scores[id], chars, chars > 1 && shorter == kNoId ? stranger : shorter});
     }
-    candidates.push_back({(lowest == HUGE_VAL ? 0 : lowest) - kUnknownPenalty, 1, kNoId});
+    candidates.push_back(
+        {longest_first ? kFixedUnknownScore : (lowest == HUGE_VAL ? 0 : lowest) - kUnknownPenalty,
+         1, kNoId});
     candidates_ = Table<Candidate>::of(std::move(candidates));
 }
 

@@ -14,13 +14,17 @@ class Unigram : public Model {
 public:
     Unigram() = default;
     // `scores` is by id, and may cover pieces that were left out. A piece that scores minus
-    // infinity is never matched.
-    Unigram(Pieces pieces, std::span<const double> scores, u32 unknown, bool byte_fallback);
+    // infinity is never matched. `longest_first` is PLaMo's rule: of equal sums the longer first
+    // token wins, and an unknown character has a fixed score.
+    Unigram(Pieces pieces, std::span<const double> scores, u32 unknown, bool byte_fallback,
+            bool longest_first = false);
 
     std::unique_ptr<Worker> worker(const Tier& tier) const override;
     bool can_produce(u32 id) const override { return id < trie_.size() && trie_[id].chars > 0; }
 
-    void fields(auto& image) { image(pieces_, trie_, candidates_, unknown_, fallback_); }
+    void fields(auto& image) {
+        image(pieces_, trie_, candidates_, unknown_, fallback_, longest_first_);
+    }
 
 protected:
     class Lattice;
@@ -45,6 +49,10 @@ protected:
 
 private:
     class Searcher;
+
+    static constexpr double kFixedUnknownScore = -1e7;
+
+    bool longest_first_ = false;
 };
 
 }  // namespace tokenloom

@@ -32,7 +32,12 @@ def suppressing(
 def _model_of(model: spec.Model, pieces: Pieces, folding: Folding, dropout: bool) -> Model:
     if isinstance(model, spec.Unigram):
         return Model.unigram(
-            pieces, model.scores, model.unk_id, model.byte_fallback, model.float32_sums
+            pieces,
+            model.scores,
+            model.unk_id,
+            model.byte_fallback,
+            model.float32_sums,
+            model.longest_first,
         )
     unknown = None if model.unk_token is None else model.pieces.find(model.unk_token)
     if isinstance(model, spec.WordLevel):

@@ -17,10 +17,12 @@ from tokenloom.spec import Spec
 
 _HEAD_SIZE = 4096
 _FIRST_RANK = rb"\s*([A-Za-z0-9+/]+={0,2}|=)[ \t]+\d+[ \t]*([\r\n]|\Z)"
+_FIRST_RWKV_TOKEN = rb"""\s*\d+ b?['"][^\r\n]+['"] \d+[ \t]*([\r\n]|\Z)"""
+_PART = re.compile(r"(.+)-(\d{5})(-of-\d{5}\.gguf)")
 
 
 Format = Literal[
-    "tokenizer.json", "tekken.json", "ranks", "sentencepiece",
+    "tokenizer.json", "tekken.json", "ranks", "sentencepiece", "rwkv",
     "vocab.json", "vocab.txt", "merges.txt",
 ]  # fmt: skip
 
@@ -51,7 +53,13 @@ def looks_like_sentencepiece(head: bytes) -> bool:
     return len(head) > 4 and head[0] == head[2] == 0x0A and head[3] + 2 <= head[1] < 0x80
 
 
+def first_part(name: str) -> str:
+    """Of a GGUF model in several files, the one that has the tokenizer. Other names stay."""
+    return f"{part[1]}-00001{part[3]}" if (part := _PART.fullmatch(name)) else name
+
+
 def read_any(path: Path, options: RankOptions) -> Spec:
+    path = path.with_name(first_part(path.name))
     where = str(path)
     with accessing(path), path.open("rb") as file:
         head = file.read(_HEAD_SIZE)
@@ -82,6 +90,10 @@ def read_any(path: Path, options: RankOptions) -> Spec:
             from tokenloom.formats import sentencepiece
 
             return sentencepiece.read(data, where)
+        case "rwkv":
+            from tokenloom.formats import rwkv
+
+            return rwkv.read(data, where)
         case "merges.txt":
             raise FormatError(
                 f"{path}: merges need their vocab.json; load the folder that holds both"
@@ -119,6 +131,8 @@ def _detect(data: bytes) -> Format:
         return _detect_json(data)
     if re.match(_FIRST_RANK, head):
         return "ranks"
+    if re.match(_FIRST_RWKV_TOKEN, head):
+        return "rwkv"
     if looks_like_sentencepiece(head):
         return "sentencepiece"
     if re.search(rb"(\A|[\r\n])\[UNK\][ \t]*([\r\n]|\Z)", data):
@@ -127,7 +141,8 @@ def _detect(data: bytes) -> Format:
         return "merges.txt"
     raise FormatError(
         "this is not a tokenizer.json, tekken.json, vocab.json, vocab.txt (with [UNK]), "
-        f"SentencePiece model, rank file or GGUF file; it starts with {head[:24]!r}"
+        f"SentencePiece model, rank file, RWKV vocabulary or GGUF file; "
+        f"it starts with {head[:24]!r}"
     )
 
 

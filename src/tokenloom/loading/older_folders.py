@@ -8,7 +8,7 @@ from tokenloom._util.file_checks import located
 from tokenloom.errors import NotFoundError
 from tokenloom.formats import sentencepiece, vocab_files
 from tokenloom.loading import class_pipelines
-from tokenloom.loading.detection import RankOptions, looks_like_sentencepiece, read_any
+from tokenloom.loading.detection import RankOptions, first_part, looks_like_sentencepiece, read_any
 from tokenloom.loading.listed_tokens import with_listed_tokens
 from tokenloom.loading.model_folder import ModelFolder
 from tokenloom.loading.tokenizer_config import CONFIG, TokenizerConfig
@@ -77,8 +77,10 @@ def _find_vocabulary(folder: ModelFolder) -> tuple[class_pipelines.Layout | None
     names = folder.names
 
     def only(pattern: str) -> str | None:
-        found = [name for name in names if fnmatchcase(name, pattern)]
-        return found[0] if len(found) == 1 else None
+        found = {first_part(name) for name in names if fnmatchcase(name, pattern)}
+        # A projector is the part of a GGUF model that sees images.
+        found = {name for name in found if "mmproj" not in name}
+        return found.pop() if len(found) == 1 else None
 
     if "tekken.json" in names:
         return None, "tekken.json"
@@ -91,4 +93,4 @@ def _find_vocabulary(folder: ModelFolder) -> tuple[class_pipelines.Layout | None
         return "sentencepiece", model
     if "vocab.json" in names:
         return "characters", "vocab.json"
-    return None, only("*.tiktoken") or only("*.gguf")
+    return None, only("*.tiktoken") or only("rwkv_vocab*.txt") or only("*.gguf")

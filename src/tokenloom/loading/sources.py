@@ -1,4 +1,4 @@
-"""Finds what a source names: a file or folder, else a built-in name, else a model on the Hub."""
+"""Finds what a source names: a file or folder, a built-in name, or a model of Ollama or the Hub."""
 
 import os
 from collections.abc import Mapping
@@ -40,6 +40,8 @@ def load_spec(
         if subfolder:
             raise InputError(f"{path} is not a folder, so it has no subfolder {subfolder!r}")
         spec = read_any(path, options) if exists else _read_built_in(str(source), options)
+    elif isinstance(source, str) and source.startswith("ollama:"):
+        spec = _read_ollama(source.removeprefix("ollama:"), options)
     elif isinstance(source, str) and hub.could_be_id(source):
         spec = read_folder(_open_hub(source, revision, subfolder, token), options)
     else:
@@ -63,6 +65,15 @@ def _read_built_in(name: str, options: RankOptions) -> Spec:
         special_tokens=options.special_tokens,
         encoding=encoding,
     )
+
+
+def _read_ollama(name: str, options: RankOptions) -> Spec:
+    from tokenloom.loading import ollama_store
+
+    found = ollama_store.find(name)
+    if isinstance(found, ModelFolder):
+        return read_folder(found, options)
+    return read_any(found, options)
 
 
 def _open_hub(

@@ -220,6 +220,11 @@ class Unigram(Stage, frozen=True, eq=False):
     byte_fallback: bool = False
     float32_sums: bool = False
     """Whether scores add up as in sentencepiece: in single precision, along the whole text."""
+    longest_first: bool = False
+    """PLaMo's rule. Of equal sums the longer first piece wins, and not the longer last one.
+
+    Scores are whole numbers, and an unknown character scores minus 10 million.
+    """
 
 
 class WordLevel(Stage, frozen=True, eq=False):

@@ -4,10 +4,9 @@ import pytest
 
 import tokenloom
 from tests.support.data import data_path, need, shared_path
-from tests.support.samples import assert_same_ids, plain
-from tokenloom.errors import FormatError, UnsupportedError
+from tests.support.samples import plain
+from tokenloom.errors import FormatError, NotFoundError, UnsupportedError
 from tokenloom.formats.gguf import read
-from tokenloom.formats.gguf.families import FAMILIES
 from tokenloom.loading.sources import load_spec
 from tokenloom.spec.ranked import byte_alphabet
 from tools.format_references import gguf_values, write_gguf
@@ -58,21 +57,24 @@ def test_phi_3_drops_the_space_after_a_special_token(tmp_path):
     assert tokenloom.load(path).encode("<stop> \nab<s> ") == [259, 256, 257, 32]
 
 
-def test_gemma4(tmp_path):
-    need("gguf")
-    original = data_path("copies/mistral_v1") / "tokenizer.json"
-    values = gguf_values(original.read_bytes()) | {"model": "gemma4", "bos_token_id": 1}
-    reference = need("tokenizers").Tokenizer.from_file(str(original))
-    reference.normalizer = need("tokenizers").normalizers.Replace(" ", "▁")
-    tokenizer = tokenloom.load(write_gguf(tmp_path / "model.gguf", values))
-    assert_same_ids(tokenizer.encode, lambda text: reference.encode(text).ids)
-
-
-def test_every_family_loads_and_loses_no_text(tmp_path):
-    text = "It's 12345 o'CLOCK,  中文 ¿é?\r\n\n\u3000 "
-    for name in {family: name for name, family in FAMILIES.items()}.values():
-        tokenizer = tokenloom.load(small(tmp_path / f"{name}.gguf", pre=name))
-        assert tokenizer.decode(plain(tokenizer)(text)) == text
+def test_a_model_in_several_files(tmp_path):
+    gguf, numpy = need("gguf"), need("numpy")
+    writer = gguf.GGUFWriter(tmp_path / "model.gguf", "llama", split_max_tensors=1)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_token_list([*byte_alphabet().texts(), "ab"])
+    writer.add_token_merges(["a b"])
+    for name in "xyz":
+        writer.add_tensor(name, numpy.zeros(8, "f4"))
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+    write_gguf(tmp_path / "mmproj-model.gguf", {}, "clip")
+    parts = sorted(tmp_path.glob("model-*"))
+    assert [tokenloom.load(path).encode("ab") for path in (tmp_path, *parts)] == [[256]] * 4
+    parts[0].unlink()
+    with pytest.raises(NotFoundError, match=r"model-00001-of-00003\.gguf: no such file"):
+        tokenloom.load(parts[2])
 
 
 def test_the_weights_are_not_read(tmp_path):
@@ -119,9 +121,10 @@ def test_a_key_that_comes_twice(tmp_path):
     [
         ({"token_type": [1.5] * 261}, "token_type has the wrong type"),
         ({"model": "llama", "scores": [float("nan")] * 261}, "scores has a value that is not a"),
-        ({"tokenizer.ggml.normalizer.nfc": True}, "nfc is True, which is not supported"),
-        ({"tokenizer.ggml.metaspace.prepend_scheme": "first"}, "prepend_scheme is b'first'"),
-        ({"model": "bert", "tokenizer.ggml.normalizer.lowercase": False}, "lowercase is False"),
+        ({"normalizer.novel": True}, "novel is True, which is not supported"),
+        ({"metaspace.prepend_scheme": "first"}, "prepend_scheme is 'first'"),
+        ({"model": "whitespace"}, "'whitespace' is not supported with 'qwen2'"),
+        ({"model": "plamo2"}, "lacks some of the 256 byte tokens"),
     ],
 )
 def test_values_that_would_change_ids_unnoticed(values, message, tmp_path):

@@ -18,16 +18,22 @@ _ENDINGS = (
 # By role, the names that are taken for control tokens where the metadata gives the role no id.
 _INFILLING = {
     ("fim_pre", "prefix"): "<|fim_prefix|> <fim-prefix> <fim_prefix> <｜fim▁begin｜> <PRE> ▁<PRE> "
-    "<|code_prefix|> <|prefix|>",
+    "<|code_prefix|> <|prefix|> <|plamo:fim_prefix|>",
     ("fim_suf", "suffix"): "<|fim_suffix|> <fim-suffix> <fim_suffix> <｜fim▁hole｜> <SUF> ▁<SUF> "
-    "<|code_suffix|> <|suffix|>",
+    "<|code_suffix|> <|suffix|> <|plamo:fim_suffix|>",
     ("fim_mid", "middle"): "<|fim_middle|> <fim-middle> <fim_middle> <｜fim▁end｜> <MID> ▁<MID> "
-    "<|code_middle|> <|middle|>",
+    "<|code_middle|> <|middle|> <|plamo:fim_middle|>",
     ("fim_pad",): "<|fim_pad|> <fim-pad> <fim_pad> <PAD> [PAD]",
     ("fim_rep",): "<|fim_repo|> <|repo_name|> <fim-repo> <REPO> <reponame>",
-    ("fim_sep",): "<|file_sep|>",
+    ("fim_sep",): "<|file_sep|> <|plamo:file_separator|>",
 }
 _ALWAYS_MATCHED = ("<|channel|>", "<|message|>", "<|start|>", "<|constrain|>")
+# In the vocabularies that have one of these, "</s>" is just a tag of HTML.
+_WITH_ORDINARY_CLOSING_S = ("<|tool_response>", "<|plamo:eos|>", '<rfl:parameter name="')
+_WITH_STRIPPING_MASK = (
+    *("jina-v2-de", "jina-v2-es", "jina-v2-code", "mmbert"),
+    *("nomic-bert-moe", "jina-bert-v3"),
+)
 
 
 class SpecialTokens:
@@ -36,6 +42,8 @@ class SpecialTokens:
         self._pieces = pieces
         self.types = types.copy()
         endings = self._present(*_ENDINGS)
+        if metadata.text("tokenizer.ggml.pre") == "flint":
+            endings |= self._present("<|user|>", "<|observation|>")
         self.types[list(endings.values())] = PieceType.CONTROL
         self._infilling: dict[str, int | None] = {}
         for roles, names in _INFILLING.items():
@@ -48,7 +56,7 @@ class SpecialTokens:
         calls = endings.keys() & {"<|call|>", "<|calls|>"}
         if calls and "<|end|>" in endings and endings.keys() & {"<|return|>", "<|flush|>"}:
             self.types[endings.pop("<|end|>")] = PieceType.USER_DEFINED
-        if "<|tool_response>" in endings and "</s>" in endings:
+        if "</s>" in endings and self._present(*_WITH_ORDINARY_CLOSING_S):
             self.types[endings.pop("</s>")] = PieceType.NORMAL
         self._endings = endings
 
@@ -88,6 +96,9 @@ class SpecialTokens:
             )
             for id in np.flatnonzero(matched).tolist()
         ]
+        kinds = map(self._metadata.text, ("tokenizer.ggml.pre", "general.architecture"))
+        if any(kind in _WITH_STRIPPING_MASK for kind in kinds):
+            return tuple(replace(token, lstrip=token.content == "<mask>") for token in tokens)
         name = self._metadata.text("general.name").lower()
         if "phi-3" in name or "phi3" in name:
             plain = ("<unk>", "<s>", "<|endoftext|>")

@@ -62,6 +62,8 @@ def _model(model: Model, doubts: list[str]) -> Model:
         return model
     if model.float32_sums:
         doubts.append("sentencepiece adds scores in single precision, and tokenizers in double")
+    if model.longest_first:
+        doubts.append("of two equal splits PLaMo takes another than tokenizers")
     finite = np.isfinite(model.scores)
     return replace(
         model, scores=np.where(finite, model.scores, model.scores[finite].min(initial=0))
