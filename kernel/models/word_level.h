@@ -1,5 +1,7 @@
 #pragma once
 
+#include <optional>
+
 #include "models/model.h"
 
 namespace tokenloom {
@@ -8,33 +10,28 @@ namespace tokenloom {
 class WordLevel final : public Model {
 public:
     WordLevel() = default;
-    WordLevel(Pieces pieces, u32 unknown) : pieces_(std::move(pieces)), unknown_(unknown) {}
+    // With a `mark` it is sentencepiece's word model, which is given whole texts. Each mark starts
+    // a word, and unknown words in a row make one token.
+    WordLevel(Pieces pieces, u32 unknown, std::optional<char32_t> mark, bool byte_fallback)
+        : pieces_(std::move(pieces)),
+          unknown_(unknown),
+          mark_(mark.value_or(kNoMark)),
+          fallback_(pieces_, byte_fallback) {}
 
-    std::unique_ptr<Worker> worker(const Tier&) const override {
-        return std::make_unique<Finder>(*this);
-    }
+    std::unique_ptr<Worker> worker(const Tier&) const override;
     bool can_produce(u32 id) const override { return pieces_.has(id); }
 
-    void fields(auto& image) { image(pieces_, unknown_); }
+    void fields(auto& image) { image(pieces_, unknown_, mark_, fallback_); }
 
 private:
-    struct Finder final : Worker {
-        explicit Finder(const WordLevel& owner) : model(owner) {}
+    class Finder;
 
-        void encode(std::span<const Word> words, double, Encoded& out) override {
-            for (size_t index = 0; index < words.size(); ++index) {
-                const std::string_view text = words[index].text;
-                const u32 id = model.pieces_.find(text);
-                out.tokens.push_back({id == kNoId ? model.unknown_ : id, 0, u32(text.size())});
-                out.close(index);
-            }
-        }
-
-        const WordLevel& model;
-    };
+    static constexpr u32 kNoMark = ~0u;
 
     Pieces pieces_;
     u32 unknown_ = kNoId;
+    u32 mark_ = kNoMark;
+    FallbackBytes fallback_;
 };
 
 }  // namespace tokenloom

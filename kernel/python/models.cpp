@@ -4,6 +4,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "models/bpe/bpe.h"
+#include "models/renumbered.h"
 #include "models/suppressing_model.h"
 #include "models/unigram/sentencepiece_unigram.h"
 #include "models/word_level.h"
@@ -45,6 +46,18 @@ SharedModel make_bpe(const Pieces& pieces, const ArrayIn<u32>& merges,
     return build<Bpe>(pieces, rows, ranks ? span_of(*ranks) : std::span<const u32>(), options);
 }
 
+SharedModel renumbered(const Model& segmenter, const Pieces& vocabulary, const ArrayIn<u32>& ids,
+                       std::optional<u32> unknown, std::optional<u32> foreign) {
+    const Renumbering renumbering(vocabulary, span_of(ids), id_or_none(unknown),
+                                  id_or_none(foreign));
+    if (const auto* bpe = dynamic_cast<const Bpe*>(&segmenter)) {
+        return build<Renumbered<Bpe>>(*bpe, renumbering);
+    }
+    const auto* unigram = dynamic_cast<const SentencePieceUnigram*>(&segmenter);
+    require(unigram, "only BPE and sentencepiece's Unigram can be renumbered");
+    return build<Renumbered<SentencePieceUnigram>>(*unigram, renumbering);
+}
+
 Pieces without(const Pieces& pieces, std::vector<u32> ids) {
     std::sort(ids.begin(), ids.end());
     return pieces.rewritten([&](u32 id, std::string& out) {
@@ -65,6 +78,8 @@ void bind_models(nb::module_& module) {
     });
     nb::class_<Model>(module, "Model")
         .def("can_produce", &Model::can_produce)
+        .def("renumbered", renumbered, "vocabulary"_a, "ids"_a, "unknown"_a.none(),
+             "foreign"_a.none())
         .def("suppressing",
              [](SharedModel self, std::vector<u32> ids, SharedModel spare) -> SharedModel {
                  return std::make_shared<SuppressingModel>(self, spare, std::move(ids));
@@ -93,10 +108,12 @@ void bind_models(nb::module_& module) {
             "longest_first"_a = false)
         .def_static(
             "word_level",
-            [](const Pieces& pieces, std::optional<u32> unknown) -> SharedModel {
-                return std::make_shared<WordLevel>(pieces, id_or_none(unknown));
+            [](const Pieces& pieces, std::optional<u32> unknown, std::optional<u32> mark,
+               bool byte_fallback) -> SharedModel {
+                return std::make_shared<WordLevel>(pieces, id_or_none(unknown), mark,
+                                                   byte_fallback);
             },
-            "pieces"_a, "unknown"_a.none());
+            "pieces"_a, "unknown"_a.none(), "mark"_a = nb::none(), "byte_fallback"_a = false);
 }
 
 }  // namespace tokenloom::python

@@ -1,4 +1,5 @@
 import io
+import pickle
 import random
 
 import pytest
@@ -75,7 +76,7 @@ def test_published_models(name):
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=lambda options: "-".join(options))
-@pytest.mark.parametrize("model_type", ["unigram", "bpe", "char"])
+@pytest.mark.parametrize("model_type", ["unigram", "bpe", "char", "word"])
 def test_trained_models(model_type, options, tmp_path):
     path = train(tmp_path / "small.model", model_type=model_type, **options)
     extra = ["<x>", "a<x> the  thing<c>\n", "ﬁne the e t", "\x01", "▁", " ▁ a ▁ "]
@@ -104,9 +105,20 @@ def test_control_pieces_are_special_tokens():
     assert tokenizer.encode("[INST]hi") == [1, 3, *plain(tokenizer)("hi")]
 
 
+@pytest.mark.parametrize("options", [{}, {"byte_fallback": True, "add_dummy_prefix": False}])
+def test_denormalization_rules(options, tmp_path):
+    rules = {"t": "T", "th": "Þ", "the ": "", "é": "e'", "⁇": "?", "ing a": "!"}
+    codes = (" ".join(f"{ord(char):X}" for char in text) for rule in rules.items() for text in rule)
+    (tmp_path / "rules").write_text("".join(f"{one}\t{next(codes)}\n" for one in codes))
+    path = train(tmp_path / "m", denormalization_rule_tsv=str(tmp_path / "rules"), **options)
+    assert_equals_sentencepiece(path, texts()[::2])
+    tokenizer = pickle.loads(pickle.dumps(tokenloom.load(path)))
+    stream, ids = tokenizer.stream(), tokenizer.encode("so the thing at the")
+    pieces = [stream.push(id) for id in ids]
+    assert ("".join(pieces), stream.finish()) == ("so Þ!T ", "Þe")
+
+
 def test_what_cannot_be_exact_is_refused(tmp_path):
-    with pytest.raises(UnsupportedError, match="model type 'word'"):
-        load_spec(train(tmp_path / "word.model", model_type="word"))
     path = train(tmp_path / "unused.model", model_type="bpe")
     with pytest.raises(UnsupportedError, match="unused"):
         load_spec(edited(path, lambda proto: setattr(proto.pieces[10], "type", 5)))

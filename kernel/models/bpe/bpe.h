@@ -15,7 +15,7 @@ namespace tokenloom {
 // usual vocabularies a token is made from its own text and nothing else, and two things follow.
 // Wherever a token is formed, it is formed by its canonical merge, so all other merges can go. And
 // no token spans two characters that no canonical merge joins, so a word can be cut between them.
-class Bpe final : public Model {
+class Bpe : public Model {
 public:
     Bpe() = default;
     // `ranks` is empty where merges rank in their order. A merge of an id that `pieces` lacks is

@@ -76,8 +76,9 @@ Token* Unigram::Lattice::add_unknown(std::string_view text, u32 begin, u32 end,
                                      Token* token) const {
     const std::string_view run = text.substr(begin, end - begin);
     const u32 id = model_.pieces_.find(run);
-    if (model_.can_produce(id) || !model_.fallback_.covers(run)) {
-        *token++ = {model_.can_produce(id) ? id : model_.unknown_, begin, end};
+    const bool is_piece = model_.Unigram::can_produce(id);
+    if (is_piece || !model_.fallback_.covers(run)) {
+        *token++ = {is_piece ? id : model_.unknown_, begin, end};
         return token;
     }
     return std::transform(run.rbegin(), run.rend(), token,

@@ -9,7 +9,7 @@ namespace tokenloom {
 // A Unigram that adds as sentencepiece does: in single precision, along a whole text. The rounding
 // then depends on all that came before. Text is still cut into fragments and cached, but a cached
 // split is used only where it leads by more than any rounding could undo.
-class SentencePieceUnigram final : public Unigram, public Sequential {
+class SentencePieceUnigram : public Unigram, public Sequential {
 public:
     SentencePieceUnigram() = default;
     SentencePieceUnigram(Pieces pieces, std::span<const double> scores, u32 unknown,

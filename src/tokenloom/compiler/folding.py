@@ -80,7 +80,9 @@ def _can_take_spaces(model: spec.Model) -> bool:
 
     It does not if "▁" might fall back to its bytes, which are not those of a space.
     """
-    if isinstance(model, spec.WordPiece | spec.WordLevel) or not model.byte_fallback:
+    if isinstance(model, spec.WordLevel):
+        return _can_take_spaces(model.segmenter) if model.segmenter else not model.byte_fallback
+    if isinstance(model, spec.WordPiece) or not model.byte_fallback:
         return True
     mark = model.pieces.find(MARK)
     if isinstance(model, spec.Unigram):

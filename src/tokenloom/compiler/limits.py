@@ -91,8 +91,8 @@ def _growth_of(stage: spec.Stage, is_decoding: bool) -> int:
             return len(text) + 1
         case spec.Precompiled(charsmap) | spec.SentencePieceNormalizer(charsmap):
             return max(map(len, replacements_of(charsmap).split(b"\0"))) + 1
-        case spec.SentencePieceDecoder(unk_surface=surface):
-            return len(surface) + 1
+        case spec.SentencePieceDecoder(unk_surface=surface, denormalization=rules):
+            return (len(surface) + 1) * _growth_of(spec.Precompiled(rules), is_decoding)
         # An empty text is found between any two characters.
         case spec.BPEDecoder(suffix="") | spec.CTC(word_delimiter_token=""):
             return 3

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tokenloom import spec
-from tokenloom._kernel import Model, Pieces, pieces_without
+from tokenloom._kernel import ID_LIMIT, Model, Pieces, pieces_without
 from tokenloom.compiler.folding import Folding
 
 _LONGEST_WORD = 2**31
@@ -41,7 +41,10 @@ def _model_of(model: spec.Model, pieces: Pieces, folding: Folding, dropout: bool
         )
     unknown = None if model.unk_token is None else model.pieces.find(model.unk_token)
     if isinstance(model, spec.WordLevel):
-        return Model.word_level(pieces, unknown)
+        if model.segmenter:
+            return _renumbered(model.segmenter, model.pieces, pieces, unknown, folding)
+        mark = ord(folding.of_text(model.word_mark)) if model.word_mark else None
+        return Model.word_level(pieces, unknown, mark, model.byte_fallback)
     prefix = folding.of_text(model.continuing_subword_prefix)
     if isinstance(model, spec.WordPiece):
         longest = min(model.max_input_chars_per_word, _LONGEST_WORD)
@@ -60,3 +63,22 @@ def _model_of(model: spec.Model, pieces: Pieces, folding: Folding, dropout: bool
         whole_words=model.ignore_merges,
         keep_all_merges=dropout,
     )
+
+
+def _renumbered(
+    segmenter: spec.BPE | spec.Unigram,
+    vocabulary: Pieces,
+    folded: Pieces,
+    unknown: int | None,
+    folding: Folding,
+) -> Model:
+    texts = [text or "" for text in segmenter.pieces.texts()]
+    if isinstance(segmenter, spec.Unigram):
+        foreign = segmenter.unk_id
+    else:
+        foreign = segmenter.pieces.find(segmenter.unk_token or "")
+        if suffix := segmenter.end_of_word_suffix:
+            texts = [t.removesuffix(suffix) if t.endswith(suffix) else f"{t}@@" for t in texts]
+    ids = [ID_LIMIT if id is None else id for id in map(vocabulary.find, texts)]
+    model = compile_model(segmenter, folding)
+    return model.renumbered(folded, np.array(ids, np.uint32), unknown, foreign)

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 
 from tokenloom import spec
 from tokenloom.decoding import stages
+from tokenloom.decoding.denormalizing import Denormalize, StripFirstMark
 from tokenloom.decoding.ids import in_blocks
 from tokenloom.decoding.replace import replacement
 from tokenloom.decoding.stages import Edit, Step, Token, replacer
@@ -43,6 +44,11 @@ def _steps(decoders: Sequence[spec.Decoder], errors: str) -> list[Step]:
     `Fuse` joins all tokens into one, which would make a stream wait for the last. So it is left out
     where every later decoder can work on the fused text fragment by fragment.
     """
+    match decoders:
+        case [spec.SentencePieceDecoder() as only]:
+            unmark = stages.Edits(replacer("▁", " "))
+            fallback = stages.ByteFallback(errors, eager=True)
+            return [StripFirstMark(only), unmark, fallback, Denormalize(only)]
     steps: list[Step] = []
     for index, stage in enumerate(decoders):
         rest = decoders[index + 1 :]

@@ -38,7 +38,7 @@ def layout_of(decoders: tuple[spec.Decoder, ...] | None) -> Layout | None:
             in_last = Rewrite(RewriteKind.REPLACE_IN_LAST, suffix, "")
             in_rest = Rewrite(RewriteKind.REPLACE_BEFORE_LAST, suffix, " ")
             return Layout([in_last, in_rest], marks_last=True)
-        case [spec.SentencePieceDecoder(strip=strip)]:
+        case [spec.SentencePieceDecoder(strip=strip, denormalization=b"")]:
             rewrites = [
                 Rewrite(RewriteKind.BYTE_PIECE),
                 Rewrite(RewriteKind.STRIP_FIRST, "" if strip == "never" else "▁"),

@@ -24,6 +24,7 @@ from tokenloom.spec import (
     Settings,
     Spec,
     Unigram,
+    WordLevel,
 )
 from tokenloom.spec.ranked import merges_by_score
 from tokenloom.spec.vocabulary import checked_text
@@ -119,8 +120,6 @@ def read(data: bytes, where: str, *, fairseq_ids: bool = False) -> Spec:
             raise FormatError("this SentencePiece model is damaged or cut off") from None
         if not (proto.HasField("trainer") and proto.HasField("normalizer")):
             raise FormatError("this SentencePiece model is cut off: its settings are missing")
-        if proto.denormalizer.charsmap:
-            raise UnsupportedError("SentencePiece denormalization rules are not supported")
         # In Protocol Buffers 2, a value that an enumeration lacks counts as not given.
         if proto.trainer.model_type not in list(_ModelType):
             proto.trainer.model_type = _ModelType.UNIGRAM
@@ -163,6 +162,8 @@ def _spec(proto: Any, table: _Table) -> Spec:
     if trainer.model_type == _ModelType.UNIGRAM:
         scores = _unigram_scores(table)
         model = Unigram(table.pieces, scores, unk_id, trainer.byte_fallback, float32_sums=True)
+    elif trainer.model_type == _ModelType.WORD:
+        model = WordLevel(table.pieces, unk_piece, "▁", trainer.byte_fallback)
     else:
         model = _bpe(table, trainer, unk_piece)
         added += (
@@ -174,7 +175,7 @@ def _spec(proto: Any, table: _Table) -> Spec:
         model,
         normalizers=_normalizers(normalizer, trainer, tuple(user_defined)),
         added_tokens=tuple(added),
-        decoders=(_decoder(normalizer, unk_piece, trainer.unk_surface.decode(errors="replace")),),
+        decoders=(_decoder(proto, unk_piece),),
         settings=Settings(
             bos_id=table.control_id(trainer.bos_piece or b"<s>"),
             eos_ids=() if eos_id is None else (eos_id,),
@@ -193,8 +194,6 @@ def _unigram_scores(table: _Table) -> NDArray[np.float64]:
 
 def _bpe(table: _Table, trainer: Any, unk_piece: str) -> BPE:
     """A character model is a BPE with no merges."""
-    if trainer.model_type == _ModelType.WORD:
-        raise UnsupportedError("the SentencePiece model type 'word' is not supported")
     unused = table.types == PieceType.UNUSED
     mergeable = ((table.types == PieceType.NORMAL) | unused) & (
         trainer.model_type == _ModelType.BPE
@@ -231,9 +230,14 @@ def space_marks(prefix: bool, space: str = "▁") -> tuple[Normalizer, ...]:
     return (Prepend(space), marking) if prefix else (marking,)
 
 
-def _decoder(normalizer: Any, unk_piece: str, unk_surface: str) -> SentencePieceDecoder:
+def _decoder(proto: Any, unk_piece: str) -> SentencePieceDecoder:
+    normalizer, rules = proto.normalizer, proto.denormalizer
+    edits_spaces = rules.add_dummy_prefix or rules.remove_extra_whitespaces
+    if rules.charsmap and (edits_spaces or rules.escape_whitespaces):
+        raise UnsupportedError("a denormalizer that also adds or removes spaces is not supported")
+    surface = proto.trainer.unk_surface.decode(errors="replace")
     if normalizer.remove_extra_whitespaces:
-        return SentencePieceDecoder(unk_piece, unk_surface, "until_text")
+        return SentencePieceDecoder(unk_piece, surface, "until_text", rules.charsmap)
     return SentencePieceDecoder(
-        unk_piece, unk_surface, "first" if normalizer.add_dummy_prefix else "never"
+        unk_piece, surface, "first" if normalizer.add_dummy_prefix else "never", rules.charsmap
     )

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from tokenloom._kernel import Pieces, Strings
 from tokenloom._util.file_checks import located
 from tokenloom.errors import FormatError, check_version
-from tokenloom.spec import BPE, Model, Spec, Unigram
+from tokenloom.spec import BPE, Model, Spec, Unigram, WordLevel
 from tokenloom.spec.vocabulary import checked_text
 
 VERSION = 2
@@ -53,6 +53,8 @@ def _has_fitting_tables(model: Model) -> bool:
             return False
         return bool(table.dtype == dtype and table.shape[1:] == row)
 
+    if isinstance(model, WordLevel) and model.segmenter:
+        return _has_fitting_tables(model.segmenter)
     if isinstance(model, Unigram):
         return fits(model.scores, "<f8") and len(model.scores) == len(model.pieces)
     if isinstance(model, BPE):

@@ -230,6 +230,15 @@ class Unigram(Stage, frozen=True, eq=False):
 class WordLevel(Stage, frozen=True, eq=False):
     pieces: Pieces
     unk_token: str = "<unk>"
+    word_mark: Character | None = None
+    """As in sentencepiece's word model: this starts a word, and unknown words in a row fuse."""
+    byte_fallback: bool = False
+    segmenter: BPE | Unigram | None = None
+    """Splits each word further, with a vocabulary of its own. Its tokens are then looked up.
+
+    If it has an `end_of_word_suffix`, they are looked up as subword-nmt writes them: without that
+    suffix at the end of a word, and with "@@" elsewhere.
+    """
 
 
 Model = BPE | WordPiece | Unigram | WordLevel
@@ -263,6 +272,8 @@ class SentencePieceDecoder(Stage, frozen=True):
     unk_surface: str = " ⁇ "
     strip: Literal["never", "first", "until_text"] = "first"
     """Which pieces lose one leading "▁": the first, or each that no output comes before."""
+    denormalization: bytes = b""
+    """A character map for the decoded text."""
 
 
 class StripDecoder(Stage, frozen=True):

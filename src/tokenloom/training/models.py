@@ -91,7 +91,14 @@ class Job:
         count = self._room_after(first)
         pieces, scores = unigram.fit(words, start, characters, count, self.options)
         unk_id = pieces.find(self.blueprint.unknown or "")
-        return replace(model, pieces=pieces, scores=scores, unk_id=unk_id, float32_sums=False)
+        return replace(
+            model,
+            pieces=pieces,
+            scores=scores,
+            unk_id=unk_id,
+            float32_sums=False,
+            longest_first=False,
+        )
 
     def _characters(self, words: WordCounts, model: BPE) -> BPE:
         reserved = self.blueprint.reserved
@@ -110,6 +117,8 @@ class Job:
         return replace(model, pieces=pieces, unk_token=self.blueprint.unknown)
 
     def _words(self, words: WordCounts, model: WordLevel) -> WordLevel:
+        if model.segmenter or model.word_mark:
+            raise InputError("a model of this kind cannot be trained; give a kind in its place")
         counts = words.counts()
         # Only the words that can make the cut become Python strings.
         cut = np.sort(counts)[-self.size :][0]

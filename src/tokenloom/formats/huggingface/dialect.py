@@ -4,6 +4,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from tokenloom.errors import FormatError, UnsupportedError
+from tokenloom.formats.refusals import inexact
 from tokenloom.formats.sentencepiece import space_marks
 from tokenloom.regex.parser import parse, to_oniguruma
 from tokenloom.spec import (
@@ -25,6 +26,7 @@ from tokenloom.spec import (
     StripAccents,
     StripDecoder,
     Unigram,
+    WordLevel,
 )
 
 
@@ -33,6 +35,8 @@ def translate(spec: Spec) -> tuple[Spec, list[str]]:
     doubts: list[str] = []
     if any(token.verbatim for token in spec.added_tokens):
         doubts.append("tokenizers matches user-defined pieces by other rules")
+    if any(isinstance(s, SentencePieceDecoder) and s.denormalization for s in spec.decoders or ()):
+        doubts.append("tokenizers has no denormalization rules, so its text would differ")
     normalizers = [new for stage in spec.normalizers for new in _normalizers(stage, doubts)]
     pre_tokenizers = [
         replace(stage, pattern=_pattern(stage.pattern, doubts))
@@ -58,6 +62,8 @@ def translate(spec: Spec) -> tuple[Spec, list[str]]:
 def _model(model: Model, doubts: list[str]) -> Model:
     if isinstance(model, BPE) and model.ranks is not None:
         doubts.append("some of its merges tie, and a list of merges cannot")
+    if isinstance(model, WordLevel) and (model.segmenter or model.word_mark):
+        raise inexact("tokenizer.json", ["tokenizers has no such model"], can_go_on=False)
     if not isinstance(model, Unigram):
         return model
     if model.float32_sums:

@@ -16,7 +16,7 @@ from tokenloom.formats.huggingface.stages import (
 )
 from tokenloom.formats.huggingface.template import write_template
 from tokenloom.formats.refusals import inexact
-from tokenloom.spec import BPE, AddedToken, Spec, Unigram
+from tokenloom.spec import BPE, AddedToken, Spec, Unigram, WordLevel
 from tokenloom.spec.token_ids import numbered
 from tokenloom.spec.vocabulary import Vocabulary
 
@@ -85,6 +85,8 @@ def _write_model(spec: Spec, doubts: list[str]) -> Json:
     fields = {"type": type(model).__name__} | asdict(model)
     del fields["pieces"]
     fields["vocab"] = vocab
+    if isinstance(model, WordLevel):
+        del fields["word_mark"], fields["byte_fallback"], fields["segmenter"]
     if isinstance(model, BPE):
         del fields["merges"], fields["ranks"]
         for affix in ("continuing_subword_prefix", "end_of_word_suffix"):
