@@ -16,6 +16,7 @@ This module imports nothing heavy, since every measuring process starts with it.
 import gc
 import importlib
 import json
+import mmap
 import os
 import subprocess
 import sys
@@ -87,6 +88,18 @@ def reset_peak_memory() -> None:
     """Makes the peak the present size, on Linux."""
     with suppress(OSError):
         Path("/proc/self/clear_refs").write_text("5")
+
+
+def warm_free_pages(megabytes: int = 256) -> None:
+    """Touches and frees more than a call needs, so that every library gets pages in one state.
+
+    A virtual machine gives pages that have lain free for seconds back to its host. Touching those
+    costs several times as much, which would otherwise decide a close race by chance.
+    """
+    with mmap.mmap(-1, megabytes << 20, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS) as memory:
+        with suppress(AttributeError, OSError):
+            memory.madvise(mmap.MADV_HUGEPAGE)
+        memory[:: mmap.PAGESIZE] = bytes(len(memory) // mmap.PAGESIZE)
 
 
 def install_folder(requirement: str) -> Path:

@@ -3,6 +3,8 @@
 import json
 import os
 import platform
+import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict
 from pathlib import Path
@@ -14,9 +16,11 @@ from benchmarks.harness import figure, markdown_table
 from benchmarks.inputs import FAMILIES
 from benchmarks.libraries import LIBRARIES, OURS
 from benchmarks.measurements import CANNOT_LOAD
-from benchmarks.suites import SUITES, Cell, Options, Suite, is_peer
+from benchmarks.suites import SUITES, Cell, Options, Suite
 
 FORMAT = 1
+CONTENDER_MARGIN = 1.4
+"""A peer that is further behind the best peer than this is run only once."""
 Row = dict[str, Cell]
 
 
@@ -49,6 +53,10 @@ def load(paths: Iterable[Path]) -> tuple[dict[str, Any], list[Cell]]:
         places = {cell[:4] for cell in newer}
         cells = [cell for cell in cells if cell[:4] not in places] + newer
     return about, cells
+
+
+def is_peer(library: str) -> bool:
+    return not library.startswith(OURS)
 
 
 def merit(suite: Suite, cell: Cell) -> float:
@@ -100,7 +108,7 @@ def _over_baseline(suite: Suite, row: Row) -> float | None:
 
 def _table(suite: Suite, rows: dict[tuple[str, str], Row]) -> str:
     present = {library for row in rows.values() for library in row}
-    order = dict.fromkeys((OURS, suite.baseline, *LIBRARIES, "numpy"))
+    order = dict.fromkeys((OURS, suite.baseline, *LIBRARIES))
     libraries = [library for library in order if library in present]
     ratios = {"Lead": lead} | ({"Over our own": _over_baseline} if suite.baseline else {})
     body = [
@@ -129,23 +137,47 @@ def _summary(cells: list[Cell]) -> str:
 
 def _method(about: dict[str, Any]) -> str:
     options = about["options"]
-    return (
-        f"{about['machine']}. Peers: {', '.join(about['peers'])}. Samples of up to "
-        f"{options['megabytes']:g} MB, in fresh processes pinned to their cores; best of "
-        f"{options['repeats']} for tokenloom and for each peer within {suites.CONTENDER_MARGIN}x "
-        "of the best peer, one run for the rest. tiktoken and tokenizers 0.23 get "
-        f"1/{1 / suites.SLOW_SHARE:g} of the text, which also lowers their memory. The files are "
-        f"the samples again and again up to {options['gigabytes']:g} GB, once. Unbroken input is "
-        f"{options['unbroken_megabytes']:g} MB for tokenloom and 1/"
-        f"{1 / suites.PEERS_UNBROKEN_SHARE:g} of that for the peers, once.\n\n"
-        "Lead is how many times better tokenloom is than the best of the four fast peers, even one "
-        'that miscounts. "count" is the gap to tokenizers 0.23, in tokens or decoded bytes.'
+    text = (
+        f"Measured on {about['machine']}, beside {', '.join(about['peers'])}, tiktoken and "
+        f"tokenizers 0.23. A figure is the best of up to {options['repeats']} runs for tokenloom "
+        f"and for each peer within {CONTENDER_MARGIN} times the best peer, and one run otherwise. "
+        f"Samples have up to {options['megabytes']:g} MB, of which tiktoken and tokenizers 0.23 "
+        f"get 1/{1 / suites.SLOW_SHARE:g}. The files are the samples again and again, up to "
+        f"{options['gigabytes']:g} GB. Unbroken input is {options['unbroken_megabytes']:g} MB for "
+        f"tokenloom, and 1/{1 / suites.PEERS_UNBROKEN_SHARE:g} of that for the peers. Before "
+        "each timed call, the process touches and frees more memory than the call needs, so that "
+        "all libraries get pages in the same state. Except where a table says no cache, tokenloom"
+        " loads from its compiled cache, and tokie and snaptokens from their `.tkz` files. A new "
+        "line is one of up to 20,000 different ones, on a tokenizer that has seen no other text. "
+        "A warm line is the same one the second time."
     )
+    return textwrap.fill(text.replace("==", " "), 100)
+
+
+def _tables(cells: list[Cell]) -> Iterator[tuple[str, str]]:
+    for name, suite in SUITES.items():
+        if rows := rows_of(name, cells):
+            yield f"### {suite.title} ({suite.unit})", _table(suite, rows)
 
 
 def sections(about: dict[str, Any], cells: list[Cell]) -> Iterator[str]:
     yield _method(about)
-    yield "### Lead by family, geometric mean\n\n" + _summary(cells)
-    for name, suite in SUITES.items():
-        if rows := rows_of(name, cells):
-            yield f"### {suite.title} ({suite.unit})\n\n{_table(suite, rows)}"
+    yield from map("\n\n".join, _tables(cells))
+    yield "### Lead over the best peer, as a geometric mean\n\n" + _summary(cells)
+
+
+def updated(page: str, about: dict[str, Any], cells: list[Cell]) -> str:
+    """The page with new text between each `<!-- name -->` and the next `<!-- end -->`."""
+    folded = "{}\n\n<details><summary>Every cell</summary>\n\n{}\n\n</details>"
+    parts = {
+        "summary": _summary(cells),
+        "method": _method(about),
+        "tables": "\n\n".join(folded.format(*table) for table in _tables(cells)),
+    }
+    for name, text in parts.items():
+        before, opening, rest = page.partition(f"<!-- {name} -->\n")
+        if not opening:
+            raise ValueError(f"the page has no line <!-- {name} -->")
+        unpadded = re.sub(r"-{4,}", "---", re.sub(" {2,}", " ", text))
+        page = f"{before}{opening}\n{unpadded}\n\n{rest[rest.index('<!-- end -->') :]}"
+    return page

@@ -1,22 +1,21 @@
-"""Which processes to run for each suite, and how their outcomes become cells of a table."""
+"""The suites, and which processes to run for each."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import measurements
-from benchmarks.harness import Job, Outcome, best_of, run
-from benchmarks.inputs import CORPORA, MODELS, UNBROKEN, model_file, sample_file, work_folder
-from benchmarks.libraries import LIBRARIES, OURS, REFERENCE
+from benchmarks.harness import Job
+from benchmarks.inputs import CORPORA, MODELS, model_file, sample_file, work_folder
+from benchmarks.libraries import LIBRARIES, OURS
 
 SLOW_SHARE = 1 / 16
 PEERS_UNBROKEN_SHARE = 1 / 10
 DOCUMENT_SHARE = 1 / 2
-CONTENDER_MARGIN = 1.4
 ONE_OF_EACH_FAMILY = ("gpt2", "mistral_v1", "bert", "xlmr")
 ONE_THREAD, IDS_ONLY = f"{OURS}, one thread", f"{OURS}, ids only"
+FILLING = f"{OURS}, filling its cache"
 
 
 class Suite(NamedTuple):
@@ -45,17 +44,24 @@ SUITES = {
         "Two threads, many documents", "MB/s", ONE_OF_EACH_FAMILY, baseline=ONE_THREAD
     ),
     "document": Suite("Two threads, one document", "MB/s", ONE_OF_EACH_FAMILY, baseline=ONE_THREAD),
+    "newline": Suite("One new line to a list", "µs"),
     "line": Suite("One line to a list, warm", "µs"),
-    "decode": Suite("A list for each document to a string", "MB/s", corpora=("english", "cjk")),
+    "decode": Suite("Decode", "MB/s", corpora=("english", "cjk")),
     "offsets": Suite(
         "First pass with offsets, one core", "MB/s", ONE_OF_EACH_FAMILY, baseline=IDS_ONLY
     ),
-    "load": Suite("Load and first encode", "ms"),
+    "load": Suite("Import, load and first encode, with no cache", "ms", baseline=FILLING),
+    "reload": Suite("Import, load and first encode, from the second time on", "ms"),
     "unbroken": Suite("Unbroken input, one core", "MB/s", ONE_OF_EACH_FAMILY),
     "memory": Suite("Peak memory added by import, load and a first pass", "MB"),
-    "import": Suite("Import", "ms"),
 }
-SHARING_A_PROCESS = ("first", "warm", "line", "decode", "load", "memory")
+SHARING_A_PROCESS = (
+    ("first", "warm", "decode", "memory"),
+    ("newline", "line"),
+    ("threads",),
+    ("document",),
+    ("offsets",),
+)
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,9 @@ class Options:
     libraries: Sequence[str]
     models: Sequence[str] | None
     corpora: Sequence[str] | None
+    unbroken: Sequence[str]
     repeats: int
+    minutes: float
     megabytes: float
     gigabytes: float
     unbroken_megabytes: float
@@ -88,6 +96,7 @@ class Entry(NamedTuple):
     library: str
     job: Job
     checked: Sequence[Path] = ()
+    """The samples whose count the job reports."""
 
 
 class Contest(NamedTuple):
@@ -107,23 +116,41 @@ def contests(options: Options) -> Iterator[Contest]:
 
     for model in MODELS:
         for corpus in CORPORA:
-            if shared := [suite for suite in SHARING_A_PROCESS if wanted(suite, model, corpus)]:
-                yield _contest(options, shared, model, corpus)
-            for suite in ("threads", "document", "offsets"):
-                if wanted(suite, model, corpus):
-                    yield _contest(options, [suite], model, corpus)
+            for group in SHARING_A_PROCESS:
+                if suites := [suite for suite in group if wanted(suite, model, corpus)]:
+                    yield _contest(options, suites, model, corpus)
         if corpora := [corpus for corpus in CORPORA if wanted("files", model, corpus)]:
             yield _files(options, model, corpora)
         if any(wanted("unbroken", model, corpus) for corpus in CORPORA):
-            yield from (_unbroken(options, model, kind) for kind in UNBROKEN)
-    if "import" in options.suites:
-        yield _imports(options)
+            yield from (_unbroken(options, model, kind) for kind in options.unbroken)
+        starts = [suite for suite in ("load", "reload") if suite in options.suites]
+        if starts and model in (options.models or MODELS):
+            yield _starts(options, starts, model)
 
 
-def _job(library, measure, model, cores=1, timeout=600.0, **arguments) -> Job:
+def _compiled_file(library: str, model: str) -> Path | None:
     kind = LIBRARIES[library]
-    arguments |= {"library": library, "model": str(model_file(model))}
-    return Job(measure, arguments, cores, kind.requirement, kind.environment, timeout)
+    folder = work_folder() / "compiled" / f"{kind.requirement}-{model}"
+    return folder / kind.compiled_name if kind.compiled_name else None
+
+
+def _job(library, measure, model, cores=1, timeout=120.0, cached=True, **arguments) -> Job:
+    """With `cached`, a library loads whatever compiled form it has."""
+    kind = LIBRARIES[library]
+    path = (cached and _compiled_file(library, model)) or model_file(model)
+    arguments |= {"library": library, "model": str(path)}
+    cache = {measurements.COMPILED_DIR: str(work_folder() / "compiled" / OURS) if cached else ""}
+    return Job(measure, arguments, cores, kind.requirement, kind.environment | cache, timeout)
+
+
+def compiling(library: str, model: str) -> Job | None:
+    """What must run before a library loads a model in its compiled form, if anything."""
+    if library == OURS:
+        return _job(library, measurements.compile, model, target=None)
+    target = _compiled_file(library, model)
+    if target is None or target.exists():
+        return None
+    return _job(library, measurements.compile, model, cached=False, target=str(target))
 
 
 def _contest(options: Options, suites: list[str], model: str, corpus: str) -> Contest:
@@ -131,6 +158,8 @@ def _contest(options: Options, suites: list[str], model: str, corpus: str) -> Co
         "threads": (measurements.many_documents, 2, [{}]),
         "document": (measurements.one_document, 2, [{"as_batch": True}, {"as_batch": False}]),
         "offsets": (measurements.offsets, 1, [{}]),
+        "newline": (measurements.lines, 1, [{}]),
+        "line": (measurements.lines, 1, [{}]),
     }.get(suites[0], (measurements.one_core, 1, [{"suites": suites}]))
     entries = []
     for library in options.libraries:
@@ -172,92 +201,16 @@ def _unbroken(options: Options, model: str, kind: str) -> Contest:
     return Contest(["unbroken"], model, kind, entries)
 
 
-def _imports(options: Options) -> Contest:
-    entries = [Entry("numpy", Job(measurements.importing, {"module": "numpy"}))]
+def _starts(options: Options, suites: list[str], model: str) -> Contest:
+    """A peer with no compiled form is as fast the second time, so one run fills both its cells."""
+    entries = []
     for library in options.libraries:
-        kind = LIBRARIES[library]
-        job = Job(measurements.importing, {"module": kind.module}, requirement=kind.requirement)
-        entries.append(Entry(library, job))
-    return Contest(["import"], "", "", entries)
-
-
-def expected_count(suite: str, model: str, samples: Sequence[Path]) -> int | None:
-    """What the reference counts, kept on disk. None where it fails."""
-    kind = suite if suite in ("line", "decode", "document") else "tokens"
-    counts = []
-    for sample in samples:
-        path = work_folder() / f"{sample.stem}-{sample.stat().st_size}-{model}-{kind}.json"
-        if not path.exists():
-            arguments = {"model": str(model_file(model)), "sample": str(sample), "kind": kind}
-            job = Job(measurements.expected, arguments, 1, None, LIBRARIES[REFERENCE].environment)
-            if (count := run(job).values.get("count")) is None:
-                return None
-            path.write_text(json.dumps(count))
-        counts.append(json.loads(path.read_text()))
-    return sum(counts)
-
-
-def prepare(contest: Contest) -> None:
-    for suite in set(contest.suites) - {"load", "memory", "import"}:
-        for samples in {tuple(entry.checked) for entry in contest.entries}:
-            expected_count(suite, contest.model, samples)
-
-
-class Runner:
-    """Runs contests, and does not ask a library twice for a model that it cannot load."""
-
-    def __init__(self, repeats: int) -> None:
-        self._repeats = repeats
-        self._refusals: dict[tuple[str, str], str] = {}
-
-    def cells(self, contest: Contest) -> list[Cell]:
-        prepare(contest)
-        entries = dict(enumerate(contest.entries))
-        jobs = {
-            key: entry.job
-            for key, entry in entries.items()
-            if (entry.library, contest.model) not in self._refusals
-        }
-        long = contest.suites[0] in ("files", "unbroken")
-        outcomes = best_of(
-            jobs,
-            1 if long else self._repeats,
-            lambda key, outcomes: _is_contender(contest, key, outcomes),
-        )
-        cells = []
-        for key, entry in entries.items():
-            place = (entry.library, contest.model)
-            outcome = outcomes.get(key) or Outcome(failure=self._refusals[place])
-            if outcome.failure and outcome.failure.startswith(measurements.CANNOT_LOAD):
-                self._refusals[place] = outcome.failure
-            cells += (_cell(contest, suite, entry, outcome) for suite in contest.suites)
-        return cells
-
-
-def _is_contender(contest: Contest, key: int, outcomes: Mapping[int, Outcome]) -> bool:
-    """Whether a process is ours, or close enough to being the best peer to be run again."""
-    library = contest.entries[key].library
-    if library.startswith(OURS) or contest.suites == ["import"]:
-        return True
-    peers = [index for index in outcomes if is_peer(contest.entries[index].library)]
-    for suite in contest.suites:
-        costs = {index: outcomes[index].values.get(suite, float("inf")) for index in peers}
-        if key in costs and costs[key] <= min(costs.values()) * CONTENDER_MARGIN:
-            return True
-    return False
-
-
-def is_peer(library: str) -> bool:
-    return library != OURS and library in LIBRARIES and not LIBRARIES[library].slow
-
-
-def _cell(contest: Contest, suite: str, entry: Entry, outcome: Outcome) -> Cell:
-    cell = Cell(suite, contest.model, contest.text, entry.library)
-    if suite not in outcome.values:
-        return cell._replace(failure=outcome.failure)
-    cost, work, check = (outcome.values[suite + part] for part in ("", " work", " check"))
-    cell = cell._replace(value=SUITES[suite].value(cost, work))
-    if check is None:
-        return cell
-    expected = expected_count(suite, contest.model, entry.checked)
-    return cell._replace(miscount=None if expected is None else check - expected)
+        has_two_ways = library == OURS or LIBRARIES[library].compiled_name
+        for filled in [[suite] for suite in suites] if has_two_ways else [suites]:
+            cached = filled == ["reload"]
+            job = _job(library, measurements.starting, model, cached=cached, suites=filled)
+            entries.append(Entry(library, job))
+            if library == OURS and not cached:
+                job = replace(job, arguments={**job.arguments, "baseline": True})
+                entries.append(Entry(FILLING, job))
+    return Contest(suites, model, "", entries)
