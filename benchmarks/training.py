@@ -52,7 +52,8 @@ def tokenloom_trainer(kind: str, path: str, size: int, threads: int, copies: int
 
     def run() -> Callable[[], Count]:
         texts = (line for _ in range(copies) for line in lines_of(path, ends=keeps_line_ends(kind)))
-        tok = train(texts, vocab_size=size, kind=kind, threads=threads)
+        pattern = "gpt2" if kind == "byte-bpe" else None  # The peers are given that one too.
+        tok = train(texts, vocab_size=size, kind=kind, pattern=pattern, threads=threads)
         return lambda: lambda texts: int(tok.count_batch(texts).sum())
 
     return run

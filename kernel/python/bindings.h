@@ -77,6 +77,9 @@ auto computed(Work work) {
 // A Python function of one number, for this thread to call from within `without_gil`.
 std::function<void(size_t)> callable_without_gil(nb::handle function);
 
+// The same for a Python function that takes bytes and returns True or False.
+std::function<bool(std::string_view)> predicate_without_gil(nb::handle function);
+
 void bind_vocabulary(nb::module_& module);
 void bind_stages(nb::module_& module);
 void bind_models(nb::module_& module);

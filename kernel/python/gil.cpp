@@ -81,4 +81,21 @@ std::function<void(size_t)> callable_without_gil(nb::handle function) {
     };
 }
 
+std::function<bool(std::string_view)> predicate_without_gil(nb::handle function) {
+    return [function, state = PyThreadState_Get()](std::string_view bytes) {
+        bool holds = false;
+        with_gil(state, [&] {
+            PyObject* const argument = PyBytes_FromStringAndSize(bytes.data(), bytes.size());
+            PyObject* const result =
+                argument ? PyObject_CallFunctionObjArgs(function.ptr(), argument, nullptr)
+                         : nullptr;
+            holds = result == Py_True;
+            Py_XDECREF(argument);
+            Py_XDECREF(result);
+            return result != nullptr;
+        });
+        return holds;
+    };
+}
+
 }  // namespace tokenloom::python

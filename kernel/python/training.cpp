@@ -86,14 +86,16 @@ void bind_bpe(nb::module_& module) {
         [](const WordCounts& words, const Pieces& pieces, const Rows& rows, u32 new_pieces,
            u64 min_frequency, std::optional<u64> length_limit, bool byte_fallback,
            std::string prefix, std::string suffix, std::vector<u32> claimable,
-           const BoundariesIn& boundaries, const nb::callable& report) {
+           const BoundariesIn& boundaries, const std::optional<nb::callable>& accepts,
+           const nb::callable& report) {
             const BpeOptions options{new_pieces,
                                      min_frequency,
                                      length_limit.value_or(UINT64_MAX),
                                      byte_fallback,
                                      {prefix, suffix},
                                      std::move(claimable),
-                                     boundaries_of(boundaries)};
+                                     boundaries_of(boundaries),
+                                     accepts ? predicate_without_gil(*accepts) : nullptr};
             const auto reporter = callable_without_gil(report);
             LearnedMerges learned = computed([&] {
                 SymbolText text = rows ? symbols_from_ids(words, pieces, span_of(rows->first),
@@ -108,7 +110,7 @@ void bind_bpe(nb::module_& module) {
         },
         "words"_a, "pieces"_a, nb::kw_only(), "rows"_a.none(), "new_pieces"_a, "min_frequency"_a,
         "length_limit"_a.none(), "byte_fallback"_a, "prefix"_a, "suffix"_a, "claimable"_a,
-        "boundaries"_a.none(), "report"_a);
+        "boundaries"_a.none(), "accepts"_a.none(), "report"_a);
 }
 
 void bind_unigram(nb::module_& module) {

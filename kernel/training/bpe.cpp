@@ -10,8 +10,10 @@
 namespace tokenloom::training {
 namespace {
 
-// In real text, the last of n merges has a count above the text's length over n times this. A floor
-// that proves too high costs one more pass over the words, and changes no result.
+// Pairs that are rarer than a floor are not indexed, which saves most of the memory. In real text,
+// the last of n merges still occurs more than length / (n * kFloorDivisor) times, so that is the
+// first floor. If the pairs run out, the floor is divided by kFloorStep and they are counted again.
+// That costs one more pass over the words, and changes no result.
 constexpr u64 kFloorDivisor = 256;
 constexpr u64 kFloorStep = 16;
 constexpr size_t kReportEvery = 256;
@@ -63,6 +65,9 @@ public:
             return claimable_.erase(id) ? id : kNoId;
         }
         if ((options_.byte_fallback && looks_like_byte(piece)) || !seen_.insert(piece).second) {
+            return kNoId;
+        }
+        if (options_.accepts && !options_.accepts(piece)) {
             return kNoId;
         }
         added.push_back(piece);

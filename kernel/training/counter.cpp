@@ -12,7 +12,8 @@ namespace {
 constexpr size_t kTaskSize = 64 << 10;
 constexpr size_t kOwnWords = 1 << 16;
 constexpr size_t kOwnBytes = 4 << 20;
-// Folding can double this, and the trainers number characters in 31 bits.
+// The most bytes of words that are kept. The printable alphabet can double them, and the trainers
+// index characters with 31 bits.
 constexpr size_t kMostBytes = size_t(1) << 30;
 constexpr char32_t kMark = U'▁';
 
@@ -42,7 +43,8 @@ void append_unfolded(std::string_view word, const Folding& folding, std::string&
     }
 }
 
-// The thread that holds the lock may be growing a large table, and this one may have to stop.
+// The thread that holds the lock may take long to grow a large table. A thread that waits for it
+// must still notice Ctrl-C.
 std::unique_lock<std::mutex> lock_with_checkpoints(std::mutex& mutex) {
     std::unique_lock lock(mutex, std::defer_lock);
     while (!lock.try_lock()) {

@@ -7,7 +7,7 @@ namespace {
 
 constexpr u32 kBoundary = SymbolText::kBoundary;
 
-// How far ahead of a loop its memory is asked for.
+// A loop prefetches the memory that it will need this many rounds later.
 constexpr size_t kLookahead = 16;
 
 }  // namespace
@@ -75,7 +75,7 @@ void PairIndex::rebuild(u64 floor) {
             keys.push_back(key);
         }
     });
-    // In the order of one table they would pile up in a corner of the other.
+    // The keys come in hash order. Inserted like that into a smaller table, they would all collide.
     std::ranges::sort(keys);
     for (const u64 key : keys) {
         Side::Tally& tally = tallies[key];
@@ -171,7 +171,8 @@ void PairIndex::rewrite(const Pair& pair, u32 merged) {
         cells[first] = merged;
         cells[first + 1] = cells[second] = cells[next - 1] = kCovered + (next - first);
         if (cells[previous] == merged) {
-            // The place before this one took our left half for its neighbour.
+            // The pair occurs twice in a row. The first occurrence recorded this one's left half as
+            // its right neighbour, and that half has just been merged away.
             right_.retract_last(run->weight);
         }
         left_.add(cells[previous], previous, run->weight);

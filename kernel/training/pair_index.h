@@ -12,12 +12,12 @@
 
 namespace tokenloom::training {
 
-// Keeps the counts and places of the adjacent pairs in a text while they are merged, at a cost that
-// follows the places that change and never the length of a word.
+// Keeps the counts and places of the adjacent pairs in a text while they are merged. A merge takes
+// time in proportion to the places that it changes, however long the words are.
 //
-// Every place of a pair appears at once, when the later of its symbols is made, and from then on
-// its count can only fall. So a pair's places are one array that is never updated, and a pair that
-// is rarer than a floor can be forgotten.
+// All occurrences of a pair come into being at once, when the later of its two symbols is made.
+// From then on its count can only fall. So a pair's places are one array that is never updated,
+// and a pair that is rarer than a floor can be forgotten for good.
 class PairIndex {
 public:
     struct Pair {
@@ -37,15 +37,17 @@ public:
     // Counts the pairs afresh, and keeps those that occur at least `floor` times.
     void rebuild(u64 floor);
 
-    // The most frequent pair, and the lowest of those. It is not offered again before a rebuild.
+    // The most frequent pair. A tie goes to the lowest ids. The pair is not offered again before a
+    // rebuild.
     std::optional<Pair> take_best();
 
     // Replaces the pair just taken, left to right, by an id that is not yet in the text.
     void merge(const Pair& pair, u32 merged);
 
 private:
-    // A symbol made of several cells has its id in the first. The others have this flag, and the
-    // second and the last also hold their number, so that both neighbours are one step away.
+    // A merged symbol covers several cells, and has its id in the first. The others have this flag.
+    // The second and the last also hold the number of cells, so that both neighbours are one step
+    // away. A symbol of four cells is: id, kCovered + 4, any value with the flag, kCovered + 4.
     static constexpr u32 kCovered = 1u << 31;
 
     struct Entry {
@@ -64,7 +66,7 @@ private:
         }
     };
 
-    // What stands on one side of the places that one merge changes.
+    // The symbols that are next to the places that one merge changes, on the left or on the right.
     struct Side {
         struct Tally {
             u64 count = 0;

@@ -26,7 +26,7 @@ TOKENLOOM_INLINE void for_each_key(std::string_view word, const Affixes& affixes
     }
 }
 
-std::string text_of(u32 key, const Affixes& affixes) {
+std::string symbol_text(u32 key, const Affixes& affixes) {
     std::string symbol = key & kPrefixed ? affixes.prefix : "";
     utf8::append(key & (kPrefixed - 1), symbol);
     return key & kSuffixed ? symbol + affixes.suffix : symbol;
@@ -43,7 +43,7 @@ WordCounts count_symbols(const WordCounts& words, const Affixes& affixes) {
     }
     WordCounts symbols;
     counts.for_each([&](u64 key, u64 count) {
-        symbols.words.push_back(text_of(u32(key), affixes));
+        symbols.words.push_back(symbol_text(u32(key), affixes));
         symbols.counts.push_back(count);
     });
     return symbols;
@@ -74,7 +74,7 @@ SymbolText symbols_from_characters(const WordCounts& words, const Pieces& pieces
     for (size_t index = 0; index < words.size(); ++index) {
         for_each_key(words.words[index], affixes, pacer, [&](u32 key) {
             const u32* known = ids.find(key);
-            const u32 id = known ? *known : ids[key] = pieces.find(text_of(key, affixes));
+            const u32 id = known ? *known : ids[key] = pieces.find(symbol_text(key, affixes));
             if (id != kNoId) {
                 text.cells.push_back(id);
             }

@@ -23,7 +23,8 @@ WordCounts count_symbols(const WordCounts& words, const Affixes& affixes);
 struct SymbolText {
     static constexpr u32 kBoundary = kNoId;
 
-    // Neighbouring words that occur equally often. Word counts come grouped, so runs are few.
+    // Neighbouring words that occur equally often share one weight. The counter groups words by
+    // their count, so there are few runs.
     struct Run {
         u32 end;
         u64 weight;

@@ -16,7 +16,8 @@ public:
     // `ids` are the candidates, which are valid UTF-8, and `scores` their log probabilities.
     Segmenter(const Pieces& pieces, std::span<const u32> ids, std::span<const double> scores);
 
-    // How often each candidate is used. Whole numbers add up alike for any number of threads.
+    // How often each candidate is used. The counts are integers, so their sums do not depend on how
+    // the words are shared among threads.
     std::vector<u64> usage(const WordCounts& words, size_t threads) const;
 
     // The number of tokens that would take each candidate's place if it alone were removed.
@@ -31,7 +32,7 @@ private:
     // The best path to a place in a word.
     struct Step {
         double score;
-        u32 candidate;  // kNoId for a character that no candidate spells.
+        u32 candidate;  // kNoId for a character that is out of the vocabulary.
         u32 start;
     };
 

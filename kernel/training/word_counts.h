@@ -7,8 +7,8 @@
 
 namespace tokenloom::training {
 
-// All that a trainer knows of a corpus: its distinct words, spelled as pieces are, and how often
-// each occurs. No result depends on their order.
+// All that a trainer knows of a corpus: its distinct words and how often each occurs. The words are
+// written as pieces are, with "Ġ" or "▁" for a space. No result depends on their order.
 struct WordCounts {
     Strings words;
     std::vector<u64> counts;

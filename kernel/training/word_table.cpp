@@ -28,7 +28,7 @@ u64 WordTable::put(Buffer<char>& text, std::string_view word) {
     return kLong + place;
 }
 
-// There must be room. `text` is where the entry's word lies if it is long.
+// The caller has reserved a slot. If the entry's word is long, it lies in `text`.
 TOKENLOOM_INLINE void WordTable::insert(const Slot& entry, u64 hash, const Buffer<char>& text) {
     for (size_t index = hash >> shift_;; index = (index + 1) & (slots_.size() - 1)) {
         Slot& slot = slots_[index];
@@ -108,7 +108,8 @@ void WordTable::keep_most_frequent(size_t count) {
         return slot.count == 0;
     });
     Slot* kept = old.begin() + std::min(count, size_);
-    // By hash before text, or the early letters of the alphabet would be favoured.
+    // Ties are broken by hash first, since the order of the texts would favour words that start
+    // with early letters.
     std::nth_element(old.begin(), kept, used, [&](const Slot& one, const Slot& other) {
         pacer.step();
         if (one.count != other.count) {

@@ -15,7 +15,7 @@ class WordTable {
 public:
     WordTable() { resize(kFirstBits); }
 
-    // `word` lies in a `Buffer`.
+    // This reads 16 bytes whatever the size, so `word` must lie in a `Buffer`, which has slack.
     TOKENLOOM_INLINE void add(const char* word, u32 size) {
         if (size > kLongestInline) [[unlikely]] {
             return enqueue({hash_bytes({word, size}), put(queued_text_, {word, size}), 1});
@@ -38,7 +38,7 @@ public:
     // Keeps the `count` most frequent words. Ties do not depend on the order of addition.
     void keep_most_frequent(size_t count);
 
-    // Words of the same count come together, unless that count is high.
+    // Visits words of the same count one after another. The few very frequent words come last.
     void for_each_by_count(const std::function<void(std::string_view, u64)>& visit) const;
 
 private:
@@ -48,8 +48,9 @@ private:
     static constexpr std::array<u8, 32> kMasks = {255, 255, 255, 255, 255, 255, 255, 255,
                                                   255, 255, 255, 255, 255, 255, 255, 255};
 
-    // A short word is its bytes, zeros and its size. A long one is its hash, then `kLong` and its
-    // place in a text. A count of 0 marks an empty slot.
+    // For a short word, `low` and `high` hold its bytes, padded with zeros, and its size in the
+    // last byte. For a long word, `low` is its hash, and `high` is `kLong` plus its offset in a
+    // buffer. A count of 0 marks an empty slot.
     struct Slot {
         u64 low;
         u64 high;

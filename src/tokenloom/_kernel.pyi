@@ -409,5 +409,6 @@ def learn_merges(
     suffix: str,
     claimable: Sequence[int],
     boundaries: tuple[NDArray[np.uint8], NDArray[np.uint8], NDArray[np.uint8]] | None,
+    accepts: Callable[[bytes], bool] | None,
     report: Callable[[int], object],
 ) -> tuple[Strings, NDArray[np.uint32], NDArray[np.uint64]]: ...
