@@ -394,36 +394,65 @@ class Tokenizer:
         split: str | None = None,
         exclude: str | Iterable[str] | None = None,
         count: int,
+        scripts: Iterable[str] | None = None,
         min_frequency: int = 2,
         max_token_length: int | None = None,
         max_words: int = MAX_WORDS,
         threads: int | None = None,
         progress: Callable[[str, int, int | None], object] | None = None,
     ) -> Tokenizer:
-        """A BPE tokenizer with `count` more tokens, learnt from new text. Old ids are kept."""
-        from tokenloom.documents.training_files import read_training_files
-        from tokenloom.training.extension import extend
+        """A tokenizer with `count` more tokens, learnt from new text. Old ids are kept.
 
-        spec = extend(
-            self._spec,
-            texts,
-            from_files=read_training_files(files, split, exclude),
-            count=count,
-            min_frequency=min_frequency,
-            max_token_length=max_token_length,
-            max_words=max_words,
-            threads=threads,
-            progress=progress,
-        )
-        return Tokenizer(spec)
+        With `scripts`, such as `["Greek"]`, text without those Unicode scripts keeps its ids too.
+        """
+        from tokenloom.documents.training_files import read_training_files
+        from tokenloom.training.counting import documents_of
+        from tokenloom.training.extension import extend
+        from tokenloom.training.options import checked_options
+
+        options = checked_options(min_frequency, max_token_length, max_words, threads, progress)
+        documents = documents_of(texts, read_training_files(files, split, exclude))
+        return Tokenizer(extend(self._core.spec, documents, count, scripts, options))
+
+    def prune(
+        self,
+        texts: Iterable[str] = (),
+        *,
+        files: Inputs = (),
+        split: str | None = None,
+        exclude: str | Iterable[str] | None = None,
+        vocab_size: int,
+        max_words: int = MAX_WORDS,
+        threads: int | None = None,
+        progress: Callable[[str, int, int | None], object] | None = None,
+    ) -> Tokenizer:
+        """A smaller tokenizer that suits this text. Its ids are new: `ids_from` maps them."""
+        from tokenloom.documents.training_files import read_training_files
+        from tokenloom.training.counting import documents_of
+        from tokenloom.training.options import checked_options
+        from tokenloom.training.pruning import prune
+
+        options = checked_options(0, None, max_words, threads, progress)
+        documents = documents_of(texts, read_training_files(files, split, exclude))
+        return Tokenizer(prune(self._core.spec, documents, vocab_size, options))
+
+    def rename(self, names: Mapping[str, str]) -> Tokenizer:
+        """A tokenizer in which these reserved tokens have new texts. Every id is kept."""
+        from tokenloom.training.renaming import rename
+
+        return Tokenizer(rename(self._core.spec, names))
+
+    def ids_from(self, old: Tokenizer) -> NDArray[np.int64]:
+        """For each id, that of the same token in `old`, or -1: the rows of its embedding."""
+        from tokenloom.training.embeddings import ids_from
+
+        return ids_from(self._core.spec, _core_of_old(old).spec)
 
     def decompose(self, old: Tokenizer) -> dict[int, list[int]]:
-        """For each id that `old` lacks, the ids of `old` that make up its token."""
-        from tokenloom.training.extension import decompose
+        """For each token that `old` lacks, by its id, the ids of `old` that make it up."""
+        from tokenloom.training.embeddings import decompose
 
-        if not isinstance(old, Tokenizer):
-            raise InputTypeError(f"old must be a Tokenizer, not {type(old).__name__}")
-        return decompose(self._core, old._core)
+        return decompose(self._core.spec, _core_of_old(old))
 
     # Storing.
 
@@ -448,11 +477,11 @@ class Tokenizer:
         self,
         path: str | os.PathLike[str],
         *,
-        format: Literal["huggingface", "tiktoken"] | None = None,
+        format: Literal["huggingface", "tiktoken", "sentencepiece"] | None = None,
         allow_inexact: bool = False,
         overwrite: bool = False,
     ) -> None:
-        """Writes a model folder, a `.json` file or tiktoken ranks.
+        """Writes a model folder, a `.json` file, tiktoken ranks or a SentencePiece `.model`.
 
         Where the format would change some ids, it refuses and says why, unless `allow_inexact`.
         A tokenizer that is at `path` is replaced, and any other file only with `overwrite`.
@@ -520,3 +549,9 @@ def _find_turn_markers(spec: Spec) -> Collection[str]:
 
 def _checked_skips(skip_special: bool, skip_invalid: bool) -> tuple[bool, bool]:
     return checked_flag(skip_special, "skip_special"), checked_flag(skip_invalid, "skip_invalid")
+
+
+def _core_of_old(old: Tokenizer) -> Core:
+    if not isinstance(old, Tokenizer):
+        raise InputTypeError(f"old must be a Tokenizer, not {type(old).__name__}")
+    return old._core

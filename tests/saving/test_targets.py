@@ -100,10 +100,10 @@ def test_bad_targets_lose_nothing(tmp_path):
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"notes": b"mine"}
 
 
-@pytest.mark.parametrize("name", ["copy.gguf", "copy.model"])
-def test_a_format_that_is_only_read_does_not_become_a_folder(name, tmp_path):
+@pytest.mark.parametrize(("name", "format"), [("a.gguf", None), ("a.model", "huggingface")])
+def test_a_name_for_another_format_does_not_become_a_folder(name, format, tmp_path):
     with pytest.raises(InputError, match="tokenloom writes no"):
-        tokenloom.load("bytes").save(tmp_path / name)
+        tokenloom.load("bytes").save(tmp_path / name, format=format)
     assert not (tmp_path / name).exists()
 
 

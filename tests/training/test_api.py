@@ -120,8 +120,23 @@ def test_like_keeps_the_pipeline_and_special_tokens(name):
 @pytest.mark.parametrize("name", ["hub/roberta", "copies/qwen3", "copies/deepseek_v3"])
 def test_like_equals_tokenizers(name):
     tok = tokenloom.train(mixed(), vocab_size=3000, like=tokenloom.load(data_path(name)))
-    special = sorted(tok.special_tokens, key=tok.special_tokens.get)
-    assert_same_bpe(tok, mixed(), initial_alphabet=byte_alphabet(), special_tokens=special)
+    added = [token["content"] for token in json.loads(tok.to_json())["added_tokens"]]
+    assert_same_bpe(tok, mixed(), initial_alphabet=byte_alphabet(), special_tokens=added)
+
+
+@pytest.mark.parametrize("name", ["copies/qwen3", "copies/deepseek_v3"])
+def test_like_keeps_the_markup_that_the_chat_template_needs(name):
+    old = tokenloom.load(data_path(name))
+    tok = tokenloom.train(mixed(3), vocab_size=1500, like=old)
+    talk = [{"role": "user", "content": "Why?"}, {"role": "assistant", "content": "No."}]
+    added = {token["content"] for token in json.loads(old.to_json())["added_tokens"]}
+    ours, theirs = (
+        [piece for piece in map(each.id_to_token, each.chat(talk).ids) if piece in added]
+        for each in (tok, old)
+    )
+    assert ours == theirs
+    assert set(ours) - set(tok.special_tokens)
+    assert "<|fim_prefix|>" not in tok.vocab
 
 
 def test_like_keeps_every_role_but_those_that_are_given():

@@ -15,7 +15,7 @@ from tokenloom.training.options import checked_options
 
 
 def counted(spec, texts, threads, max_words=MAX_WORDS):
-    words = count_words(spec, texts, checked_options(2, None, max_words, threads, None))
+    [words] = count_words([spec], texts, checked_options(2, None, max_words, threads, None))
     counts = dict(zip(listed(words.words), words.counts().tolist(), strict=True))
     assert len(counts) == len(words)
     return counts

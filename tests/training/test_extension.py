@@ -106,13 +106,34 @@ def test_added_tokens_are_not_learned_and_decompose_too():
     assert added.decompose(old) == {50257: old.encode("zqzqzq")}
 
 
+@pytest.mark.parametrize("name", ["hub/t5", "hub/bert", "hub/mbert"])
+def test_unigram_and_wordpiece(name, tmp_path):
+    old = tokenloom.load(data_path(name)).with_tokens(["<mine>"])
+    texts = sample("multilingual", 60)
+    new = old.extend(texts, count=COUNT, threads=2)
+    assert new.to_json() == old.extend(texts, count=COUNT, threads=1).to_json()
+    assert new.vocab_size == old.vocab_size + COUNT
+    assert old.vocab.items() <= new.vocab.items()
+    before, after = old.encode_batch(texts).ids, new.encode_batch(texts).ids
+    assert (after == old.unk_id).sum() <= 0.05 * (before == old.unk_id).sum() + 9
+    assert len(set(after[after >= old.vocab_size])) > 0.8 * COUNT
+    known = [text for text in texts if old.unk_id not in old.encode(text)]
+    assert new.count_batch(known).sum() < 0.97 * old.count_batch(known).sum()
+
+    model = reference(new).model
+    for id in range(old.vocab_size, new.vocab_size):
+        assert model.tokenize(new.id_to_token(id).replace("##", "¶"))[-1].id == id
+    new.save(tmp_path)
+    theirs = need("transformers").AutoTokenizer.from_pretrained(tmp_path)
+    texts = [*mixed(5), "a <mine> b"]
+    assert theirs(texts).input_ids == new.encode_batch(texts).tolist()
+
+
 def test_bad_input():
-    gpt2, bert = (tokenloom.load(data_path(name)) for name in ("hub/gpt2", "hub/bert"))
-    with pytest.raises(UnsupportedError, match="WordPiece"):
-        bert.extend(["text"], count=1)
+    gpt2 = tokenloom.load(data_path("hub/gpt2"))
+    with pytest.raises(UnsupportedError, match="WordLevel"):
+        tokenloom.train(["a a"], vocab_size=2, kind="word").extend(["text"], count=1)
     with pytest.raises(InputError, match="count"):
         gpt2.extend(["text"], count=0)
     with pytest.raises(InputError, match="no text"):
         gpt2.extend([], count=1)
-    with pytest.raises(InputError, match="id 0 was"):
-        gpt2.decompose(bert)

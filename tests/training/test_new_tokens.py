@@ -13,10 +13,10 @@ from tests.support.corpus import tokenizer
 from tests.support.data import data_path, need, sample, shared_path
 from tests.training.support import mixed, reference
 from tokenloom import Tokenizer
-from tokenloom.compiler.dummy_prefix import DropPrefix, as_drop_prefix
 from tokenloom.encoding.incremental import cut_blocks, encode_part
 from tokenloom.errors import UnsupportedError
 from tokenloom.spec import Pattern, Replace
+from tokenloom.spec.dummy_prefix import DropPrefix, as_drop_prefix
 from tokenloom.tokenizer import core_of
 
 TOKENS = ["Quillet", "<|a.b|>", "New York", "(?\\z)", "\n", "²"]

@@ -29,7 +29,7 @@ def turn_markers_to_suppress(spec: Spec) -> set[str]:
     markers |= eos_tokens(spec, named)
     for _, source in spec.settings.chat_templates:
         by_name = {token for role, token in named.items() if role in source}
-        if not by_name.isdisjoint(plain) or _may_write(source, plain):
+        if not by_name.isdisjoint(plain) or tags_written(source, plain):
             markers |= turn_markers_of(spec, source)
     return markers
 
@@ -56,11 +56,10 @@ def eos_tokens(spec: Spec, named: Mapping[str, str]) -> set[str]:
     return tokens | set(filter(None, [named.get("eos_token")]))
 
 
-def _may_write(source: str, tokens: list[str]) -> bool:
-    """Whether the source has one of the tags, or a literal that ends with the start of one."""
+def tags_written(source: str, tokens: list[str]) -> set[str]:
+    """The tags that the source has, or of which a literal ends with the start."""
     if _ESCAPE_SEQUENCE.search(source):
-        return any(map(is_tag, tokens))
+        return set(filter(is_tag, tokens))
     literals = _END_OF_LITERAL.split(_KEY.sub("", source))
-    return bool(completable(tokens, literals)) or any(
-        is_tag(token) for token in tokens if token in source
-    )
+    whole = (token for token in tokens if token in source and is_tag(token))
+    return {*completable(tokens, literals), *whole}

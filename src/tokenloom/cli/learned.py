@@ -1,4 +1,4 @@
-"""What the `train` and `extend` commands report about the vocabulary that they have learned."""
+"""What the `train`, `extend` and `prune` commands report about the vocabulary they have made."""
 
 import heapq
 from collections.abc import Iterable, Iterator
@@ -33,6 +33,14 @@ class Sample:
     def bytes_a_token(self, tok: Tokenizer) -> float:
         size = sum(len(text.encode("utf-8", "surrogatepass")) for text in self._texts)
         return size / max(1, int(tok.count_batch(self._texts, add_special=False).sum()))
+
+
+def before_and_after(old: Tokenizer, new: Tokenizer, sample: Sample) -> dict[str, str]:
+    before, after = sample.bytes_a_token(old), sample.bytes_a_token(new)
+    return {
+        "size": f"{old.vocab_size} tokens before, {new.vocab_size} after",
+        "bytes a token": f"{before:.2f} before, {after:.2f} after, on a sample of the text",
+    }
 
 
 def longest_tokens(tok: Tokenizer, first_id: int = 0) -> str:

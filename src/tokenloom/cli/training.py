@@ -1,4 +1,4 @@
-"""What the `train` and `extend` commands share: options and progress."""
+"""What the `train`, `extend` and `prune` commands share: options and progress."""
 
 from __future__ import annotations
 
@@ -18,7 +18,12 @@ if TYPE_CHECKING:
 
 Out = Annotated[
     Path,
-    typer.Option("--out", "-o", metavar="PATH", help="A folder, or a file that ends in .json."),
+    typer.Option(
+        "--out", "-o", metavar="PATH", help="A folder, or a .json, .tiktoken or .model file."
+    ),
+]
+VocabSize = Annotated[
+    int, typer.Option(min=1, metavar="N", help="How many tokens, special ones included.")
 ]
 MinFrequency = Annotated[
     int, typer.Option(min=0, metavar="N", help="Learn nothing that occurs fewer times.")
@@ -40,7 +45,8 @@ def check_writable(path: Path, overwrite: bool) -> None:
     from tokenloom.saving.targets import check_target
 
     existing = next(place for place in (path, *path.absolute().parents) if place.exists())
-    if not existing.is_dir() and (existing != path or path.suffix not in (".json", ".tiktoken")):
+    is_one_file = path.suffix in (".json", ".tiktoken", ".model")
+    if not existing.is_dir() and (existing != path or not is_one_file):
         raise AccessError(f"{path}: cannot be written: {existing} is not a folder")
     if not os.access(existing, os.W_OK):
         raise AccessError(f"{path}: cannot be written: permission denied")

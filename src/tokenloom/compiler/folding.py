@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from tokenloom import spec
 from tokenloom._kernel import Pieces, When
-from tokenloom.compiler.dummy_prefix import DropPrefix
 from tokenloom.compiler.steps import SPACE, Prefix, Step, Words
 from tokenloom.regex.charset import CharSet
 from tokenloom.spec import Pattern, Spec
+from tokenloom.spec.dummy_prefix import DropPrefix
 
 MARK = "▁"
 

@@ -6,11 +6,11 @@ from math import prod
 from typing import cast
 
 from tokenloom import spec
-from tokenloom.compiler.dummy_prefix import as_drop_prefix
 from tokenloom.errors import UnsupportedError
 from tokenloom.regex.charset import CharSet
 from tokenloom.regex.parser import parse
 from tokenloom.regex.syntax import matches_empty, sets_of
+from tokenloom.spec.dummy_prefix import as_drop_prefix
 
 MOST_STAGES = 256
 MOST_GROWTH = 100_000

@@ -7,7 +7,6 @@ from typing import cast
 from tokenloom import spec
 from tokenloom._kernel import Behavior, Pipeline, Stage, Strings
 from tokenloom.compiler import rules
-from tokenloom.compiler.dummy_prefix import DropPrefix
 from tokenloom.compiler.limits import replacements_of
 from tokenloom.compiler.scanners import Scanned, find_scanner, word_scanner
 from tokenloom.compiler.steps import Prefix, SplitAtChars, Step, Words, normalizing_steps
@@ -18,6 +17,7 @@ from tokenloom.regex.charset import code_table
 from tokenloom.regex.dfa import compile_dfa
 from tokenloom.regex.syntax import Chars
 from tokenloom.spec import AddedToken, Pattern
+from tokenloom.spec.dummy_prefix import DropPrefix
 
 
 def added_token_stages(tokens: Sequence[AddedToken], contents: Sequence[str]) -> list[Stage]:

@@ -7,11 +7,11 @@ from msgspec import Struct
 from tokenloom import spec
 from tokenloom._kernel import When
 from tokenloom.compiler import scanners
-from tokenloom.compiler.dummy_prefix import DropPrefix, as_drop_prefix
 from tokenloom.compiler.rules import CharacterNormalizer
 from tokenloom.regex import unicode
 from tokenloom.regex.charset import CharSet
 from tokenloom.spec import Pattern
+from tokenloom.spec.dummy_prefix import DropPrefix, as_drop_prefix
 
 SPACE = Pattern(" ", "literal")
 

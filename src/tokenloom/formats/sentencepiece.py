@@ -41,21 +41,27 @@ class PieceType(IntEnum):
     BYTE = 6
 
 
-class _ModelType(IntEnum):
+class ModelType(IntEnum):
     UNIGRAM = 1
     BPE = 2
     WORD = 3
     CHAR = 4
 
 
-# The fields that bear on encoding, as (number, name, type, default).
+# The fields that bear on encoding or that the writer sets, as (number, name, type, default).
 _SCHEMA: dict[str, list[tuple[int, str, str, str | None]]] = {
     "Piece": [(1, "text", "bytes", ""), (2, "score", "float", "0"), (3, "type", "int32", "1")],
     "Trainer": [
         (3, "model_type", "int32", "1"),
+        (4, "vocab_size", "int32", "8000"),
         (24, "treat_whitespace_as_suffix", "bool", "false"),
         (35, "byte_fallback", "bool", "false"),
+        (40, "unk_id", "int32", "0"),
+        (41, "bos_id", "int32", "1"),
+        (42, "eos_id", "int32", "2"),
+        (43, "pad_id", "int32", "-1"),
         (44, "unk_surface", "bytes", r" \342\201\207 "),
+        (45, "unk_piece", "bytes", ""),
         (46, "bos_piece", "bytes", ""),
         (47, "eos_piece", "bytes", ""),
         (48, "pad_piece", "bytes", ""),
@@ -70,6 +76,7 @@ _SCHEMA: dict[str, list[tuple[int, str, str, str | None]]] = {
         (1, "pieces", "Piece", None),
         (2, "trainer", "Trainer", None),
         (3, "normalizer", "Normalizer", None),
+        (4, "self_test", "bytes", ""),
         (5, "denormalizer", "Normalizer", None),
     ],
 }
@@ -109,21 +116,33 @@ def _message_class() -> Any:
     return message_factory.GetMessageClass(pool.FindMessageTypeByName("Model"))
 
 
-def read(data: bytes, where: str, *, fairseq_ids: bool = False) -> Spec:
-    """With `fairseq_ids`, ids start `<s> <pad> </s> <unk>`, as XLM-R's do."""
+def parse(data: bytes) -> Any:
+    """The message "Model". It keeps the fields that the schema leaves out."""
     from google.protobuf.message import DecodeError
 
+    try:
+        return _message_class().FromString(data)
+    except DecodeError:
+        raise FormatError("this SentencePiece model is damaged or cut off") from None
+
+
+def user_defined(spec: Spec) -> list[str]:
+    """The user-defined pieces of the file that a Spec came from."""
+    source = spec.settings.sentencepiece_model
+    pieces = parse(source).pieces if source else ()
+    return [piece.text.decode() for piece in pieces if piece.type == PieceType.USER_DEFINED]
+
+
+def read(data: bytes, where: str, *, fairseq_ids: bool = False) -> Spec:
+    """With `fairseq_ids`, ids start `<s> <pad> </s> <unk>`, as XLM-R's do."""
     with located(where):
-        try:
-            proto = _message_class().FromString(data)
-        except DecodeError:
-            raise FormatError("this SentencePiece model is damaged or cut off") from None
+        proto = parse(data)
         if not (proto.HasField("trainer") and proto.HasField("normalizer")):
             raise FormatError("this SentencePiece model is cut off: its settings are missing")
         # In Protocol Buffers 2, a value that an enumeration lacks counts as not given.
-        if proto.trainer.model_type not in list(_ModelType):
-            proto.trainer.model_type = _ModelType.UNIGRAM
-        return _spec(proto, _read_table(proto, fairseq_ids))
+        if proto.trainer.model_type not in list(ModelType):
+            proto.trainer.model_type = ModelType.UNIGRAM
+        return _spec(proto, _read_table(proto, fairseq_ids), data)
 
 
 def _read_table(proto: Any, fairseq_ids: bool) -> _Table:
@@ -135,7 +154,7 @@ def _read_table(proto: Any, fairseq_ids: bool) -> _Table:
         rows[:3] = [rows[1], (b"<pad>", 0.0, PieceType.CONTROL), rows[2], rows[0]]
     if not rows:
         raise FormatError("this SentencePiece model has no pieces")
-    is_bpe = proto.trainer.model_type == _ModelType.BPE
+    is_bpe = proto.trainer.model_type == ModelType.BPE
     texts, scores, types = zip(*rows, strict=True)
     table = _Table(checked_text(Pieces(Strings(texts))), np.array(scores, "f4"), np.array(types))
     table.types[(table.types < min(PieceType)) | (table.types > max(PieceType))] = PieceType.NORMAL
@@ -153,16 +172,16 @@ def _read_table(proto: Any, fairseq_ids: bool) -> _Table:
     return table
 
 
-def _spec(proto: Any, table: _Table) -> Spec:
+def _spec(proto: Any, table: _Table, data: bytes) -> Spec:
     trainer, normalizer = proto.trainer, proto.normalizer
     ((unk_piece, unk_id),) = table.of_type(PieceType.UNKNOWN).items()
     user_defined = table.of_type(PieceType.USER_DEFINED)
     added = [AddedToken(id, text, True) for text, id in table.of_type(PieceType.CONTROL).items()]
     model: Model
-    if trainer.model_type == _ModelType.UNIGRAM:
+    if trainer.model_type == ModelType.UNIGRAM:
         scores = _unigram_scores(table)
         model = Unigram(table.pieces, scores, unk_id, trainer.byte_fallback, float32_sums=True)
-    elif trainer.model_type == _ModelType.WORD:
+    elif trainer.model_type == ModelType.WORD:
         model = WordLevel(table.pieces, unk_piece, "▁", trainer.byte_fallback)
     else:
         model = _bpe(table, trainer, unk_piece)
@@ -181,6 +200,7 @@ def _spec(proto: Any, table: _Table) -> Spec:
             eos_ids=() if eos_id is None else (eos_id,),
             pad_id=table.control_id(trainer.pad_piece or b"<pad>"),
             unk_id=unk_id,
+            sentencepiece_model=bytes(data),
         ),
     )
 
@@ -195,9 +215,7 @@ def _unigram_scores(table: _Table) -> NDArray[np.float64]:
 def _bpe(table: _Table, trainer: Any, unk_piece: str) -> BPE:
     """A character model is a BPE with no merges."""
     unused = table.types == PieceType.UNUSED
-    mergeable = ((table.types == PieceType.NORMAL) | unused) & (
-        trainer.model_type == _ModelType.BPE
-    )
+    mergeable = ((table.types == PieceType.NORMAL) | unused) & (trainer.model_type == ModelType.BPE)
     merges, ranks = merges_by_score(table.pieces, table.scores, mergeable)
     if unused[merges].any():
         raise UnsupportedError("BPE merges through pieces marked as unused are not supported")

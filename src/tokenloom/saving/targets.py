@@ -1,4 +1,4 @@
-"""Writes a Spec as a folder, a `tokenizer.json` or a rank file."""
+"""Writes a Spec as a folder, a `tokenizer.json`, a rank file or a SentencePiece model."""
 
 import os
 from pathlib import Path
@@ -7,6 +7,7 @@ from typing import Literal
 from tokenloom._util.arguments import checked_path
 from tokenloom._util.files import accessing, write_files
 from tokenloom.errors import InputError
+from tokenloom.formats import sentencepiece_writer
 from tokenloom.formats.huggingface import writer
 from tokenloom.formats.refusals import inexact
 from tokenloom.formats.tiktoken import rank_files
@@ -14,10 +15,11 @@ from tokenloom.loading.detection import format_of
 from tokenloom.saving.configs import folder_changes
 from tokenloom.spec import Spec
 
-FORMATS = ("huggingface", "tiktoken")
+FORMATS = ("huggingface", "tiktoken", "sentencepiece")
+_FORMAT_BY_ENDING = {".tiktoken": "tiktoken", ".model": "sentencepiece"}
 # A table of counts or a list of words can pass for the other formats.
 _SURELY_TOKENIZERS = ("tokenizer.json", "tekken.json", "ranks", "sentencepiece")
-Layout = Literal["folder", "json", "ranks"]
+Layout = Literal["folder", "json", "ranks", "sentencepiece"]
 
 
 def save(
@@ -28,11 +30,14 @@ def save(
     allow_inexact: bool = False,
     overwrite: bool = False,
 ) -> None:
-    """A path that ends in `.json` or `.tiktoken` is one file. By default any other is a folder."""
+    """A path that ends in `.json`, `.tiktoken` or `.model` is one file. Any other is a folder."""
     target = checked_path(path, "path")
     layout = check_target(target, format=format, overwrite=overwrite)
     if layout == "ranks":
         write_files({target: rank_files.write(spec, allow_inexact=allow_inexact)})
+        return
+    if layout == "sentencepiece":
+        write_files({target: sentencepiece_writer.write(spec, allow_inexact=allow_inexact)})
         return
     text = writer.write(spec, allow_inexact=allow_inexact).encode()
     if layout == "json":
@@ -63,19 +68,21 @@ def check_target(target: Path, *, format: str | None = None, overwrite: bool = F
 
 def _layout(target: Path, format: str | None) -> Layout:
     if format is None:
-        format = "tiktoken" if target.suffix == ".tiktoken" else "huggingface"
+        format = _FORMAT_BY_ENDING.get(target.suffix, "huggingface")
+        # A folder with a name such as "my.model" is still a folder.
+        format = "huggingface" if format == "sentencepiece" and target.is_dir() else format
     if format not in FORMATS:
         raise InputError(f"there is no format {format!r}; the formats are {', '.join(FORMATS)}")
     if target.is_dir():
-        if format == "tiktoken":
-            raise InputError(f"{target} is a folder, but ranks are written as one file")
+        if format != "huggingface":
+            raise InputError(f"{target} is a folder, but the format {format} is one file")
         return "folder"
-    if format == "tiktoken":
-        return "ranks"
+    if format != "huggingface":
+        return "ranks" if format == "tiktoken" else "sentencepiece"
     if target.suffix in (".gguf", ".model"):
         raise InputError(
-            f"{target}: tokenloom writes no {target.suffix} files; "
-            "give a folder, or a name that ends in .json or .tiktoken"
+            f"{target}: tokenloom writes no {target.suffix} files in the format {format}; "
+            "give a folder, or a name that ends in .json, .tiktoken or .model"
         )
     if target.suffix == ".json":
         return "json"

@@ -372,6 +372,8 @@ class Settings(Struct, frozen=True):
     other_config: str | None = None
     stored_truncation: str | None = None
     stored_padding: str | None = None
+    sentencepiece_model: bytes | None = None
+    """The `.model` file that it came from, of which `save` writes back all that still holds."""
 
 
 class Spec(Struct, frozen=True, eq=False):

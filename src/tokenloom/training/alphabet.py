@@ -3,16 +3,27 @@
 from collections.abc import Collection, Iterable
 from functools import cache
 
-from tokenloom._kernel import Pieces, Strings, WordCounts
+from tokenloom._kernel import WordCounts
 from tokenloom.errors import InputError
+from tokenloom.spec import ranked
 from tokenloom.training.merges import listed
 
 
 @cache
 def byte_alphabet() -> tuple[str, ...]:
     """The characters that stand for the 256 bytes in a byte-level vocabulary, by code point."""
-    printable = Pieces(Strings(bytes([byte]) for byte in range(256))).to_printable()
-    return tuple(sorted(filter(None, printable.texts())))
+    return tuple(sorted(_byte_values()))
+
+
+def bytes_of(piece: str) -> bytes:
+    """What a piece of a byte-level vocabulary stands for. Other characters are left out."""
+    values = _byte_values()
+    return bytes(values[character] for character in piece if character in values)
+
+
+@cache
+def _byte_values() -> dict[str, int]:
+    return {text or "": byte for byte, text in enumerate(ranked.byte_alphabet().texts())}
 
 
 def symbol_counts(words: WordCounts, prefix: str = "", suffix: str = "") -> dict[str, int]:

@@ -6,17 +6,19 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
-from tokenloom._util.arguments import checked_count
+from tokenloom._util.arguments import checked_count, checked_flag
+from tokenloom.chat.suppression import tags_written
 from tokenloom.documents.sources import Inputs
 from tokenloom.documents.training_files import read_training_files
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import BPE, FixedLength, SentencePieceNormalizer, Spec
-from tokenloom.spec.kinds import Kind, blank_spec
+from tokenloom.spec.kinds import Kind
 from tokenloom.tokenizer import Tokenizer, core_of
-from tokenloom.training import MAX_WORDS
-from tokenloom.training.blueprint import Roles, plan
+from tokenloom.training import MAX_WORDS, pipelines
+from tokenloom.training.blueprint import Roles, is_byte_level, plan
 from tokenloom.training.boundaries import sentencepiece_defaults, shown_by
 from tokenloom.training.counting import count_words, cut_into_words, documents_of
+from tokenloom.training.extension import extend_bpe
 from tokenloom.training.models import Job
 from tokenloom.training.new_tokens import keeping_spaces
 from tokenloom.training.options import (
@@ -36,6 +38,10 @@ def train(
     vocab_size: int,
     kind: Kind | None = None,
     like: Tokenizer | None = None,
+    pattern: str | None = None,
+    normalize: pipelines.Normalize | None = None,
+    split_digits: bool = False,
+    superwords: int = 0,
     special_tokens: Iterable[str] = (),
     bos: str | None = None,
     eos: str | None = None,
@@ -61,6 +67,10 @@ def train(
         kind: "byte-bpe" (the default), "sentencepiece-bpe", "wordpiece", "unigram", "char" or
             "word".
         like: In place of `kind`, a tokenizer whose pipeline and special tokens are reused.
+        pattern: How "byte-bpe" splits words: "o200k" (the default), "cl100k", "gpt2" or a regex.
+        normalize: The Unicode normal form of all text, "nfc" or "nfkc".
+        split_digits: Whether each digit is a token of its own.
+        superwords: So many of the tokens, learned last, may span spaces, as in SuperBPE.
         special_tokens: These get the first ids, followed by `unk`, `bos`, `eos` and `pad`.
         min_frequency: The least count of a pair that is merged, or of a word that is kept.
         max_token_length: No learned token has more characters (bytes, if it is byte-level).
@@ -78,26 +88,41 @@ def train(
         checked_tokens(role, () if token is None else (token,))
     if limit_alphabet is not None:
         limit_alphabet = checked_count(limit_alphabet, "limit_alphabet", lowest=1)
-    pattern = _pattern(kind, like)
+    split_digits = checked_flag(split_digits, "split_digits")
+    size = checked_size("vocab_size", vocab_size)
+    superwords = checked_count(superwords, "superwords", lowest=0, highest=size - 1)
+    pipeline = _pipeline(kind, like, pattern, normalize, split_digits)
+    first, final = pipelines.with_phrases(pipeline) if superwords else (pipeline, pipeline)
     is_sentencepiece = kind in ("sentencepiece-bpe", "unigram")
-    boundaries = sentencepiece_defaults() if is_sentencepiece else shown_by(pattern)
-    options = dataclasses.replace(options, boundaries=boundaries)
+    options = dataclasses.replace(
+        options,
+        boundaries=sentencepiece_defaults() if is_sentencepiece else shown_by(pipeline),
+        accepts=pipelines.has_no_digit if split_digits and not is_byte_level(pipeline) else None,
+    )
+    special_tokens = checked_tokens("special_tokens", special_tokens)
     job = Job(
-        plan(pattern, checked_tokens("special_tokens", special_tokens), roles),
-        checked_size("vocab_size", vocab_size),
+        plan(final, special_tokens, roles, _markup(pipeline)),
+        size - superwords,
         _characters(initial_alphabet),
         limit_alphabet,
         options,
-        characters_only=kind == "char" or _is_character_level(pattern),
+        characters_only=kind == "char" or _is_character_level(pipeline),
+        superwords=superwords,
     )
     job.check()
 
-    splitter = _splitter(job)
+    splitters = [_splitter(first, job)]
+    if superwords:
+        splitters.append(replace(final, added_tokens=job.blueprint.special))
     documents = documents_of(texts, read_training_files(files, split, exclude))
-    model = job.run(count_words(splitter, documents, options, stacklevel=2))
-    if len(model.pieces) < job.size:
+    words = count_words(splitters, documents, options, stacklevel=2)
+    model = job.run(words[0])
+    if superwords and isinstance(model, BPE):
+        options = dataclasses.replace(options, accepts=pipelines.may_be_superword)
+        model = extend_bpe(words[1], model, superwords, options)
+    if len(model.pieces) < size:
         warnings.warn(
-            f"the text is enough for only {len(model.pieces)} of the {job.size} tokens asked for"
+            f"the text is enough for only {len(model.pieces)} of the {size} tokens asked for"
             + ("" if job.characters_only else f", with min_frequency={options.min_frequency}"),
             stacklevel=2,
         )
@@ -107,19 +132,35 @@ def train(
     return Tokenizer(spec)
 
 
-def _pattern(kind: Kind | None, like: Tokenizer | None) -> Spec:
+def _pipeline(
+    kind: Kind | None,
+    like: Tokenizer | None,
+    pattern: str | None,
+    normalize: pipelines.Normalize | None,
+    split_digits: bool,
+) -> Spec:
     if like is None:
-        return blank_spec("byte-bpe" if kind is None else kind)
-    if kind is not None:
-        raise InputError("give kind or like, not both: like decides the kind")
+        kind = "byte-bpe" if kind is None else kind
+        return pipelines.of_kind(kind, pattern, normalize, split_digits)
+    given = {"kind": kind, "pattern": pattern, "normalize": normalize}
+    for name, value in (given | {"split_digits": split_digits or None}).items():
+        if value is not None:
+            raise InputError(f"give {name} or like, not both: like decides the pipeline")
     if not isinstance(like, Tokenizer):
         raise InputTypeError(f"like must be a Tokenizer, not {type(like).__name__}")
     return core_of(like).spec
 
 
-def _splitter(job: Job) -> Spec:
+def _markup(spec: Spec) -> set[str]:
+    """The added tokens, such as `<think>`, that a chat template has or could put together."""
+    plain = [token.content for token in spec.added_tokens if not token.special]
+    sources = [source for _, source in spec.settings.chat_templates]
+    return {token for source in sources for token in tags_written(source, plain)}
+
+
+def _splitter(pipeline: Spec, job: Job) -> Spec:
     # As in tokenizers, a special token's name in the corpus is counted as ordinary text.
-    spec = replace(job.blueprint.pattern, added_tokens=())
+    spec = replace(pipeline, added_tokens=())
     if job.characters_only:
         return replace(spec, pre_tokenizers=(FixedLength(1),))
     # sentencepiece splits words when it trains, though not when it encodes.

@@ -69,19 +69,22 @@ class Blueprint:
                 pad_id=role(roles.pad, settings.pad_id),
                 named_tokens=tuple(named.items()),
                 stored_padding=_renumbered(settings.stored_padding, roles.pad, ids),
+                sentencepiece_model=None,
             ),
         )
 
 
-def plan(pattern: Spec, special_tokens: list[str], roles: Roles) -> Blueprint:
-    """Ids go to the pattern's special tokens, then to those listed, then to the named ones."""
+def plan(pattern: Spec, special_tokens: list[str], roles: Roles, markup: set[str]) -> Blueprint:
+    """Ids go to the pattern's special tokens and `markup`, to those listed, then to named ones."""
     model = pattern.model
     unknown = roles.unk or _unknown_of(model)
     if unknown and not roles.unk and not falls_back_to_bytes(model):
         roles = roles._replace(unk=unknown)
-    special = _inherited(pattern)
+    special = _inherited(pattern, markup)
     for content in (*special_tokens, *filter(None, roles)):
         special.setdefault(content, AddedToken(0, content, special=True))
+        if content in markup:
+            special[content] = replace(special[content], special=True)
     reserved = dict.fromkeys(special)
     if falls_back_to_bytes(model):
         # Bytes cover everything, so BPE needs no unknown token. Unigram insists on one, which stays
@@ -112,11 +115,11 @@ def _unknown_of(model: Model) -> str | None:
     return "<unk>" if id is None else model.pieces.text(id)
 
 
-def _inherited(pattern: Spec) -> dict[str, AddedToken]:
-    """The special tokens, and any other that the template or the settings use, in order of id."""
+def _inherited(pattern: Spec, markup: set[str]) -> dict[str, AddedToken]:
+    """The special tokens, and any other that a template or the settings use, in order of id."""
     settings, template = pattern.settings, pattern.template
     added = {token.id: token for token in pattern.added_tokens}
-    named = set(named_tokens(pattern).values())
+    named = markup.union(named_tokens(pattern).values())
     used = (
         *(id for id, token in added.items() if token.special or token.content in named),
         *(slot.content for slot in (*template.single, *template.pair)),

@@ -1,7 +1,7 @@
 """From a stream of documents to counts of distinct words."""
 
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 
 from msgspec.structs import replace
@@ -10,6 +10,7 @@ from tokenloom._kernel import WordCounter, WordCounts
 from tokenloom.compiler.engine import compile_pipeline
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import Pattern, Spec, Split
+from tokenloom.training.blueprint import is_byte_level
 from tokenloom.training.boundaries import Boundaries
 from tokenloom.training.options import Options
 
@@ -35,12 +36,45 @@ def cut_into_words(spec: Spec, boundaries: Boundaries | None) -> Spec:
     return replace(spec, pre_tokenizers=(*spec.pre_tokenizers, cut))
 
 
+def word_splitter(spec: Spec, boundaries: Boundaries | None) -> Spec:
+    """The pipeline whose words stand for what an existing tokenizer's model is given."""
+    return spec if is_byte_level(spec) else cut_into_words(spec, boundaries)
+
+
 def count_words(
-    spec: Spec, documents: Iterable[str | bytes], options: Options, *, stacklevel: int = 1
-) -> WordCounts:
-    """The words that the Spec's model would be given. `stacklevel` is as the caller would warn."""
+    specs: Sequence[Spec],
+    documents: Iterable[str | bytes],
+    options: Options,
+    *,
+    stacklevel: int = 1,
+) -> list[WordCounts]:
+    """For each Spec, the words that its model would be given. The documents are read once.
+
+    `stacklevel` is as the caller would warn.
+    """
+    counters = [_counter(spec, options) for spec in specs]
+    done = 0
+    options.progress("reading", done, None)
+    for batch in _batches(documents):
+        for counter in counters:
+            counter.add(batch)
+        done += len(batch)
+        options.progress("reading", done, None)
+    if any(counter.was_capped for counter in counters):
+        warnings.warn(
+            f"the distinct words passed max_words={options.max_words}, or 1 GB, so the rarest were "
+            "forgotten; raise max_words for exact counts",
+            stacklevel=stacklevel + 1,
+        )
+    counted = [counter.finish() for counter in counters]
+    if len(counted[0]) == 0:
+        raise InputError("there is no text to learn from: the input has no words")
+    return counted
+
+
+def _counter(spec: Spec, options: Options) -> WordCounter:
     pipeline, folding = compile_pipeline(spec)
-    counter = WordCounter(
+    return WordCounter(
         pipeline,
         bytewise=folding.bytewise,
         swapped=folding.swapped,
@@ -48,22 +82,6 @@ def count_words(
         max_words=options.max_words,
         threads=options.threads,
     )
-    done = 0
-    options.progress("reading", done, None)
-    for batch in _batches(documents):
-        counter.add(batch)
-        done += len(batch)
-        options.progress("reading", done, None)
-    if counter.was_capped:
-        warnings.warn(
-            f"the distinct words passed max_words={options.max_words}, or 1 GB, so the rarest were "
-            "forgotten; raise max_words for exact counts",
-            stacklevel=stacklevel + 1,
-        )
-    words = counter.finish()
-    if len(words) == 0:
-        raise InputError("there is no text to learn from: the input has no words")
-    return words
 
 
 def _batches(documents: Iterable[str | bytes]) -> Iterator[list[str | bytes]]:

@@ -41,6 +41,7 @@ def learn(
     piece that the model already has, unless its id is `claimable`.
     """
     prefix, suffix = affixes(model)
+    accepts = options.accepts
     pieces, merges, counts = _kernel.learn_merges(
         words,
         model.pieces,
@@ -53,6 +54,7 @@ def learn(
         suffix=suffix,
         claimable=claimable,
         boundaries=options.boundaries and options.boundaries.for_kernel(model.pieces.texts()),
+        accepts=None if accepts is None else lambda piece: accepts(piece.decode()),
         report=lambda done: options.progress("merging", done, count),
     )
     options.progress("merging", len(pieces), len(pieces))

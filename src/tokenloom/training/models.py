@@ -23,6 +23,8 @@ class Job:
     limit_alphabet: int | None
     options: Options
     characters_only: bool
+    superwords: int = 0
+    """How many tokens will follow the `size` that this job makes."""
 
     def check(self) -> None:
         """Refuse what no text could make work, before any is read."""
@@ -153,8 +155,9 @@ class Job:
             reserved = len(self.blueprint.reserved)
             can_limit = len(first) > reserved + len(self._required())
             raise InputError(
-                f"vocab_size={self.size} is too small: {reserved} reserved tokens and an alphabet "
-                f"of {len(first) - reserved} need {len(first)}"
+                f"vocab_size={self.size + self.superwords} is too small: {reserved} reserved "
+                f"tokens and an alphabet of {len(first) - reserved} need {len(first)}"
+                + (f", besides {self.superwords} superwords" if self.superwords else "")
                 + ("; raise it, or set limit_alphabet" if can_limit else "")
             )
         return self.size - len(first)

@@ -10,7 +10,6 @@ from collections.abc import Collection, Iterable
 
 from msgspec.structs import replace
 
-from tokenloom.compiler.dummy_prefix import DropPrefix, as_drop_prefix
 from tokenloom.compiler.limits import check_limits
 from tokenloom.compiler.stages import normalize
 from tokenloom.compiler.steps import SPACE
@@ -27,10 +26,12 @@ from tokenloom.spec import (
     WhitespaceSplit,
     editing,
 )
+from tokenloom.spec.dummy_prefix import DropPrefix, as_drop_prefix
 from tokenloom.training.blueprint import is_byte_level
 
 # Placeholders count down from the last private-use character.
 _LAST_PLACEHOLDER = 0x10FFFD
+_PLANE_16 = "\U00100000"
 
 
 def with_tokens(spec: Spec, tokens: Iterable[str], *, special: bool = False) -> Spec:
@@ -60,6 +61,32 @@ def keeping_spaces(spec: Spec, contents: Collection[str]) -> Spec:
     drop = _also_before(drop, spec, new)
     last = (drop.as_normalizer(),) if drop.starts or drop.wholes else ()
     return replace(spec, normalizers=(*spec.normalizers, *last))
+
+
+def forgetting(spec: Spec, contents: Collection[str]) -> tuple[Spec, set[str]]:
+    """Without what `keeping_spaces` did for these tokens, and those that it was done for."""
+    if _space_mark(spec) is None:
+        return spec, set()
+    spaced = {t.content for t in spec.added_tokens if t.normalized and not t.verbatim}
+    spaced &= set(contents)
+    normalizers = list(spec.normalizers)
+    if normalizers and (drop := as_drop_prefix(normalizers[-1])):
+        normalizers.pop()
+        stale = {text.removeprefix(drop.prefix) for text in normalize(normalizers, list(spaced))}
+        starts, wholes = ([t for t in ts if t not in stale] for ts in (drop.starts, drop.wholes))
+        if starts or wholes:
+            normalizers.append(
+                DropPrefix(drop.prefix, tuple(starts), tuple(wholes)).as_normalizer()
+            )
+    hiding = [
+        stage
+        for stage in normalizers
+        if isinstance(stage, Replace) and stage.pattern.text in spaced and stage.content > _PLANE_16
+    ]
+    showing = [Replace(Pattern(stage.content, "literal"), stage.pattern.text) for stage in hiding]
+    decoders = spec.decoders and tuple(stage for stage in spec.decoders if stage not in showing)
+    kept = tuple(stage for stage in normalizers if stage not in hiding)
+    return replace(spec, normalizers=kept, decoders=decoders), spaced
 
 
 def _space_mark(spec: Spec) -> str | None:

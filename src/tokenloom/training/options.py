@@ -21,6 +21,8 @@ class Options:
     threads: int
     progress: Progress
     boundaries: Boundaries | None = None
+    accepts: Callable[[str], bool] | None = None
+    """Whether a piece may be learned. By default any may."""
 
 
 def checked_options(

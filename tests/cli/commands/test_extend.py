@@ -15,8 +15,8 @@ def test_saves_what_extend_gives_and_reports_before_and_after(tmp_path):
     assert f"{before:.2f} before, {after:.2f} after" in done.out
 
 
-def test_only_bpe(tmp_path):
-    done = run("extend", data_path("hub/bert"), "--count", 5, "--out", tmp_path, stdin="text")
-    assert done.status == 1
-    assert "only a BPE" in done.err
-    assert list(tmp_path.iterdir()) == []
+def test_scripts(tmp_path):
+    bert, text = data_path("hub/bert"), "καλημερα quillet привет " * 9
+    run("extend", bert, "--count", 9, "--scripts", "Greek,Cyrillic", "-o", tmp_path, stdin=text)
+    new = tokenloom.load(bert).extend([text], count=9, scripts=["Greek", "Cyrillic"])
+    assert (tmp_path / "tokenizer.json").read_text("utf-8") == new.to_json()

@@ -12,11 +12,11 @@ def convert(
     out: Annotated[
         Path,
         typer.Option(
-            "--out", "-o", metavar="PATH", help="A folder, or a file: NAME.json or NAME.tiktoken."
+            "--out", "-o", metavar="PATH", help="A folder, or a .json, .tiktoken or .model file."
         ),
     ],
     format: Annotated[
-        Literal["huggingface", "tiktoken"] | None,
+        Literal["huggingface", "tiktoken", "sentencepiece"] | None,
         typer.Option(help="What to write. By default the ending of PATH decides."),
     ] = None,
     allow_inexact: Annotated[
@@ -24,7 +24,7 @@ def convert(
     ] = False,
     overwrite: options.OverwriteFile = False,
 ) -> None:
-    """Save a tokenizer as a folder, tokenizer.json or tiktoken ranks.
+    """Save a tokenizer as a folder, tokenizer.json, tiktoken ranks or a SentencePiece model.
 
     \b
     For example:

@@ -12,13 +12,20 @@ def extend(
     inputs: options.Inputs,
     out: training.Out,
     count: Annotated[int, typer.Option(min=1, metavar="N", help="How many tokens to add.")],
+    scripts: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Learn only tokens of this Unicode script, such as Greek. May be repeated.",
+        ),
+    ] = None,
     min_frequency: training.MinFrequency = 2,
     max_token_length: training.MaxTokenLength = None,
     max_words: training.MaxWords = MAX_WORDS,
     threads: options.Threads = None,
     overwrite: options.OverwriteFile = False,
 ) -> None:
-    """Add tokens to a BPE by training it further on new text. Every old id is kept.
+    """Add tokens to a vocabulary by training it further on new text. Every old id is kept.
 
     \b
     For example:
@@ -34,6 +41,7 @@ def extend(
         new = old.extend(
             sample,
             count=count,
+            scripts=[name for given in scripts for name in given.split(",")] if scripts else None,
             min_frequency=min_frequency,
             max_token_length=max_token_length,
             max_words=max_words,
@@ -41,11 +49,9 @@ def extend(
             progress=progress,
         )
     new.save(out, overwrite=overwrite)
-    before, after = sample.bytes_a_token(old), sample.bytes_a_token(new)
     report(
         {
-            "size": f"{old.vocab_size} tokens before, {new.vocab_size} after",
-            "bytes a token": f"{before:.2f} before, {after:.2f} after, on a sample of the text",
+            **learned.before_and_after(old, new, sample),
             "longest new tokens": learned.longest_tokens(new, old.vocab_size),
             "saved to": str(out),
         }

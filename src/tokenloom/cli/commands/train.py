@@ -13,9 +13,7 @@ Kind = Literal["byte-bpe", "sentencepiece-bpe", "wordpiece", "unigram", "char", 
 def train(
     inputs: options.Inputs,
     out: training.Out,
-    vocab_size: Annotated[
-        int, typer.Option(min=1, metavar="N", help="How many tokens, special ones included.")
-    ],
+    vocab_size: training.VocabSize,
     kind: Annotated[
         Kind | None, typer.Option(help="The model and its pipeline.  [default: byte-bpe]")
     ] = None,
@@ -23,6 +21,23 @@ def train(
         str | None,
         typer.Option(metavar="TOKENIZER", help="Reuse its pipeline and special tokens."),
     ] = None,
+    pattern: Annotated[
+        str | None,
+        typer.Option(
+            metavar="REGEX",
+            help="How byte-bpe splits words: o200k, cl100k, gpt2 or a regex.  [default: o200k]",
+        ),
+    ] = None,
+    normalize: Annotated[
+        Literal["nfc", "nfkc"] | None,
+        typer.Option(case_sensitive=False, help="The Unicode normal form of all text."),
+    ] = None,
+    split_digits: Annotated[
+        bool, typer.Option("--split-digits", help="Make each digit a token of its own.")
+    ] = False,
+    superwords: Annotated[
+        int, typer.Option(min=0, metavar="N", help="So many of the tokens may span spaces.")
+    ] = 0,
     special_token: Annotated[
         list[str] | None, typer.Option(metavar="TOKEN", help="A special token. May be repeated.")
     ] = None,
@@ -39,7 +54,7 @@ def train(
     threads: options.Threads = None,
     overwrite: options.OverwriteFile = False,
 ) -> None:
-    """Learn a new vocabulary from text, and save it as tokenizer.json.
+    """Learn a new vocabulary from text, and save it.
 
     \b
     For example:
@@ -58,6 +73,10 @@ def train(
             vocab_size=vocab_size,
             kind=kind,
             like=None if like is None else tokenloom.load(like),
+            pattern=pattern,
+            normalize=normalize,
+            split_digits=split_digits,
+            superwords=superwords,
             special_tokens=special_token or (),
             bos=bos,
             eos=eos,
