@@ -53,6 +53,13 @@ def test_every_option_of_sentencepiece_survives_changes(model_type, options, tmp
     assert_same_ids(changed.extend(sample("multilingual", 5), count=100), tmp_path)
 
 
+@pytest.mark.parametrize("model_type", ["char", "word"])
+def test_the_other_types_of_model_come_back_too(model_type, tmp_path):
+    path = train(tmp_path / "own.model", model_type=model_type)
+    written(tokenloom.load(path), tmp_path)
+    assert (tmp_path / "written.model").read_bytes() == path.read_bytes()
+
+
 @pytest.mark.parametrize("name", FILES)
 def test_an_extended_model(name, tmp_path):
     new = tokenloom.load(data_path(name)).extend(mixed(), count=500)

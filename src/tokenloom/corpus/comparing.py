@@ -1,68 +1,101 @@
-"""Counts the tokens of the same files with several tokenizers, reading each file once."""
+"""Counts the tokens of the same documents with several tokenizers."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
 
 from tokenloom.corpus.pieces import Piece
 from tokenloom.documents import streams
 from tokenloom.documents.reader import Document
 from tokenloom.documents.rows import Rows
+from tokenloom.errors import InputError
 from tokenloom.tokenizer import Tokenizer
+
+_MOST_GROUPS = 1000
+"""More values than this are those of a field such as "id", and would fill the memory."""
 
 
 @dataclass
 class Comparison:
     """The counts are by the tokenizers' names."""
 
-    size: int
+    size: int = 0
     """The bytes of the documents, in UTF-8."""
-    tokens: Counter[str]
-    unknown: Counter[str]
+    words: int = 0
+    """The stretches between white space."""
+    tokens: Counter[str] = field(default_factory=Counter)
+    unknown: Counter[str] = field(default_factory=Counter)
+    used: dict[str, NDArray[np.uint32]] = field(default_factory=dict)
+    """The ids that occurred, each once."""
 
     @classmethod
     def empty(cls, names: Iterable[str]) -> Comparison:
-        return cls(0, Counter(dict.fromkeys(names, 0)), Counter())
+        used = {name: np.zeros(0, np.uint32) for name in names}
+        return cls(tokens=Counter(dict.fromkeys(used, 0)), used=used)
 
     def add(self, other: Comparison) -> None:
         self.size += other.size
+        self.words += other.words
         self.tokens.update(other.tokens)
         self.unknown.update(other.unknown)
+        self.used = {name: np.union1d(ids, other.used[name]) for name, ids in self.used.items()}
 
 
 def compare(
-    tokenizers: Mapping[str, Tokenizer], documents: Iterable[Document]
+    tokenizers: Mapping[str, Tokenizer], documents: Iterable[tuple[str, Document]]
 ) -> tuple[dict[str, Comparison], Comparison]:
-    """For each file that has documents, and for all. Special tokens are not added or parsed."""
+    """For each group that is paired with some document, and for all.
+
+    Special tokens are neither added nor parsed.
+    """
     each: dict[str, Comparison] = {}
     total = Comparison.empty(tokenizers)
-    for file, of_file in groupby(documents, lambda document: document.file):
-        for rows in _gathered(of_file):
-            counted = _count(tokenizers, Piece(file, rows))
-            each.setdefault(file, Comparison.empty(tokenizers)).add(counted)
+    for block in _blocks(documents):
+        for (group, file), texts in block.items():
+            counted = _count(tokenizers, file, texts)
+            each.setdefault(group, Comparison.empty(tokenizers)).add(counted)
             total.add(counted)
     return each, total
 
 
-def _gathered(documents: Iterable[Document]) -> Iterator[Rows]:
-    texts: list[str | bytes] = []
+def few_groups(
+    documents: Iterable[tuple[str, Document]], by: str
+) -> Iterator[tuple[str, Document]]:
+    groups = set()
+    for group, document in documents:
+        groups.add(group)
+        if len(groups) > _MOST_GROUPS:
+            raise InputError(f"--by {by}: the field has more than {_MOST_GROUPS:,} values")
+        yield group, document
+
+
+def _blocks(
+    documents: Iterable[tuple[str, Document]],
+) -> Iterator[dict[tuple[str, str], list[str]]]:
+    """Texts by their group and their file, so many at a time."""
+    block: dict[tuple[str, str], list[str]] = {}
     size = 0
-    for document in documents:
-        texts.append(document.text)
-        size += len(document.text.encode(errors="surrogatepass"))
-        if size + len(texts) >= streams.BLOCK_BYTES:
-            yield Rows(texts, [], size)
-            texts, size = [], 0
-    yield Rows(texts, [], size)
+    for group, document in documents:
+        block.setdefault((group, document.file), []).append(document.text)
+        size += len(document.text) + 1
+        if size >= streams.BLOCK_BYTES:
+            yield block
+            block, size = {}, 0
+    yield block
 
 
-def _count(tokenizers: Mapping[str, Tokenizer], piece: Piece) -> Comparison:
-    counted = Comparison(piece.size, Counter(), Counter())
+def _count(tokenizers: Mapping[str, Tokenizer], file: str, texts: list[str]) -> Comparison:
+    size = sum(len(text.encode(errors="surrogatepass")) for text in texts)
+    counted = Comparison(size, sum(len(text.split()) for text in texts))
+    piece = Piece(file, Rows(texts, [], size))
     for name, tok in tokenizers.items():
         ids, _, _ = piece.encode(tok, add_special=False, parse_special=False)
         counted.tokens[name] = len(ids)
         counted.unknown[name] = 0 if tok.unk_id is None else int((ids == tok.unk_id).sum())
+        counted.used[name] = np.unique(ids)
     return counted

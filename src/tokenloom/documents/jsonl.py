@@ -45,9 +45,14 @@ class JsonLines(msgspec.Struct):
             # The decoder takes any white space for a line end, but a record must keep to one line.
             if len(records) == self.lines or len(records) == self._filled_lines():
                 return Rows(list(map(text_of, records)), [], self.size)
-        groups = list(gather(self._line_by_line(), self.options))
-        texts = [text for group in groups for text in group.texts]
-        return Rows(texts, [row for group in groups for row in group.skipped], self.size)
+        texts: list[str | bytes] = []
+        skipped: list[BadRow] = []
+        places: list[int] = []
+        for group in gather(self._line_by_line(), self.options):
+            places += (len(texts) + place for place in group.skipped_before)
+            texts += group.texts
+            skipped += group.skipped
+        return Rows(texts, skipped, self.size, places)
 
     def _filled_lines(self) -> int:
         return sum(map(bool, self.data.splitlines()))

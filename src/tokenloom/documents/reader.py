@@ -79,6 +79,8 @@ class FileReader:
         self.source = source
         self.hash_all = hash_all
         self.options = options
+        self.is_text = False
+        """Whether the file has turned out to be plain text, and no table."""
         self.bytes_done = 0
         """How far the reading has come, in bytes of the file as it is stored."""
         self.bytes_hashed = 0
@@ -93,6 +95,7 @@ class FileReader:
             start = streams.Lookahead(blocks)
             content = identify(source, start, options)
             blocks = start.whole()
+        self.is_text = content.kind == "text"
         if content.cause:
             yield from gather([BadRow(source.name, 1, content.cause)], options)
         elif content.kind in ("parquet", "arrow"):

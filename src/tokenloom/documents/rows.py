@@ -62,6 +62,8 @@ class Rows(Struct):
     skipped: list[BadRow]
     size: int
     """About as many bytes as they took in the file, and never 0."""
+    skipped_before: Sequence[int] = ()
+    """For each skipped row, the index of the text that comes after it."""
 
     def parse(self) -> Rows:
         return self
@@ -77,6 +79,7 @@ def gather(rows: Iterable[Row], options: ReadOptions) -> Iterator[Rows]:
     """Groups rows into blocks. This is where a bad row is either raised or skipped."""
     texts: list[str | bytes] = []
     skipped: list[BadRow] = []
+    places: list[int] = []
     size = 0
     for row in rows:
         if not isinstance(row, BadRow):
@@ -84,11 +87,12 @@ def gather(rows: Iterable[Row], options: ReadOptions) -> Iterator[Rows]:
             size += len(row) + 1
         elif options.on_error == "skip":
             skipped.append(row)
+            places.append(len(texts))
             size += len(row.reason)
         else:
             raise FormatError(str(row))
         if size >= streams.BLOCK_BYTES:
-            yield Rows(texts, skipped, size)
-            texts, skipped, size = [], [], 0
+            yield Rows(texts, skipped, size, places)
+            texts, skipped, places, size = [], [], [], 0
     if size:
-        yield Rows(texts, skipped, size)
+        yield Rows(texts, skipped, size, places)

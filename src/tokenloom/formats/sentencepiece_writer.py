@@ -22,11 +22,15 @@ from tokenloom.spec import (
     Spec,
     Split,
     Unigram,
+    WordLevel,
+    WordPiece,
 )
 from tokenloom.spec.dummy_prefix import as_drop_prefix
 from tokenloom.spec.ranked import canonical_merges
 from tokenloom.spec.token_ids import unknown_id
 from tokenloom.spec.vocabulary import Vocabulary
+
+_Model = BPE | Unigram | WordLevel
 
 _TARGET = "a SentencePiece model"
 _BYTE_PIECES = frozenset(f"<0x{byte:02X}>" for byte in range(256))
@@ -50,6 +54,8 @@ def write(spec: Spec, *, allow_inexact: bool = False) -> bytes:
     model_type = ModelType.UNIGRAM if isinstance(model, Unigram) else ModelType.BPE
     if isinstance(model, Unigram):
         scores[is_normal] = model.scores[np.flatnonzero(is_normal)]
+    elif isinstance(model, WordLevel):
+        model_type = ModelType.WORD
     elif source and _has_same_merges(model, source):
         model_type = proto.trainer.model_type
     else:
@@ -65,6 +71,8 @@ def write(spec: Spec, *, allow_inexact: bool = False) -> bytes:
     _check_added_tokens(spec, doubts)
     if isinstance(model, BPE) and not (model.fuse_unk or model.byte_fallback):
         doubts.append("sentencepiece gives one unknown token for a run of unknown characters")
+    if isinstance(model, Unigram) and model.longest_first:
+        doubts.append("it breaks ties and scores unknown characters by a rule of its own")
     if doubts and not allow_inexact:
         raise inexact(_TARGET, doubts)
 
@@ -82,11 +90,12 @@ def write(spec: Spec, *, allow_inexact: bool = False) -> bytes:
     return source if proto == parse(source) else bytes(proto.SerializeToString())
 
 
-def _model_and_texts(spec: Spec) -> tuple[BPE | Unigram, list[str]]:
+def _model_and_texts(spec: Spec) -> tuple[_Model, list[str]]:
     """Refuses what the format cannot hold at all."""
     model, vocabulary = spec.model, Vocabulary(spec)
     texts = [vocabulary.text_of(id) or "" for id in range(vocabulary.size)]
-    if not isinstance(model, BPE | Unigram):
+    is_own_word_model = isinstance(model, WordLevel) and model.word_mark and not model.segmenter
+    if isinstance(model, WordPiece) or (isinstance(model, WordLevel) and not is_own_word_model):
         reason = f"its model is {type(model).__name__}, not BPE or Unigram"
     elif any(isinstance(stage, ByteLevel) for stage in (*spec.normalizers, *spec.pre_tokenizers)):
         reason = "it is byte-level; the kinds 'sentencepiece-bpe' and 'unigram' are not"
@@ -105,7 +114,7 @@ def _model_and_texts(spec: Spec) -> tuple[BPE | Unigram, list[str]]:
     raise inexact(_TARGET, [reason], can_go_on=False)
 
 
-def _add_unknown(spec: Spec, model: BPE | Unigram, texts: list[str], doubts: list[str]) -> int:
+def _add_unknown(spec: Spec, model: _Model, texts: list[str], doubts: list[str]) -> int:
     """sentencepiece insists on an unknown piece, although byte fallback never needs it."""
     if not model.byte_fallback:
         doubts.append("it has no unknown token")
@@ -119,7 +128,7 @@ def _add_unknown(spec: Spec, model: BPE | Unigram, texts: list[str], doubts: lis
 
 
 def _types(
-    spec: Spec, model: BPE | Unigram, texts: list[str], unk_id: int, old: dict[str, int]
+    spec: Spec, model: _Model, texts: list[str], unk_id: int, old: dict[str, int]
 ) -> list[int]:
     types = [old.get(text, PieceType.NORMAL) for text in texts]
     if isinstance(model, Unigram):

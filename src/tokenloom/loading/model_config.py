@@ -16,6 +16,25 @@ class ModelConfig:
         self.model_type = str(self._config.get("model_type") or "")
         self.tokenizer_class = str(self._config.get("tokenizer_class") or "")
 
+    @property
+    def exists(self) -> bool:
+        return bool(self._config or self.generation)
+
+    @property
+    def vocab_size(self) -> int | None:
+        """The rows of the embedding. A multimodal model has them in its text model's section."""
+        for section in (self._config.get("text_config"), self._config):
+            if isinstance(section, dict) and isinstance(size := section.get("vocab_size"), int):
+                return size
+        return None
+
+    @property
+    def stop_ids(self) -> list[int]:
+        """The ids at which transformers stops. Its generation config outranks the other."""
+        with located(f"{self._folder.path / GENERATION_CONFIG}: eos_token_id"):
+            stated = _ids(self.generation.get("eos_token_id"))
+        return stated or list(dict.fromkeys(self.ids("eos_token")))
+
     def ids(self, role: str) -> list[int]:
         """Every id that the files give for a role such as "eos_token", the surest first."""
         ids = []

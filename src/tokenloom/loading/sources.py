@@ -49,6 +49,16 @@ def load_spec(
     return with_ends(spec, add_bos, add_eos)
 
 
+def folder_of(source: str, revision: str | None, subfolder: str | None) -> ModelFolder | None:
+    """For a source that loads, the folder that it is loaded from, if it is no file or name."""
+    path = checked_path(source, "source")
+    if path.is_dir():
+        return ModelFolder.local(path / (subfolder or ""))
+    if path.exists() or source in BUILT_IN_NAMES or not hub.could_be_id(source):
+        return None
+    return _open_hub(source, revision, subfolder, None)
+
+
 def _read_built_in(name: str, options: RankOptions) -> Spec:
     from tokenloom.formats.tiktoken import rank_files
     from tokenloom.loading import downloads

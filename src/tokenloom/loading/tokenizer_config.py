@@ -137,9 +137,9 @@ class TokenizerConfig:
     def named_tokens(self) -> dict[str, Token | None]:
         """By role. `None` says outright that the role has no token."""
         with located(self._folder.path / CONFIG):
-            in_config = _named_tokens(self._json)
+            in_config = named_in(self._json)
         with located(self._folder.path / TOKEN_MAP):
-            in_map = _named_tokens(self._map)
+            in_map = named_in(self._map)
         return in_map | in_config if self._is_complete else in_config | in_map
 
     def unnamed_special_tokens(self) -> list[Token]:
@@ -216,7 +216,7 @@ def _is_role(key: str, value: object) -> bool:
     return key in STANDARD_ROLES or (key.endswith("_token") and is_token and key not in _NO_ROLES)
 
 
-def _named_tokens(file: Json) -> dict[str, Token | None]:
+def named_in(file: Json) -> dict[str, Token | None]:
     stated = {key: value for key, value in file.items() if _is_role(key, value)}
     for key in ("extra_special_tokens", "model_specific_special_tokens"):
         if isinstance(file.get(key), dict):

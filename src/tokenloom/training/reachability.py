@@ -25,6 +25,8 @@ def reachable(spec: Spec) -> NDArray[np.bool_]:
     """
     model = spec.model
     texts = [text or "" for text in model.pieces.texts()]
+    if isinstance(model, WordLevel) and model.segmenter:
+        return np.array([bool(text) for text in texts])  # Its words have a notation of their own.
     if isinstance(model, WordLevel):
         ids = [id for id, text in enumerate(texts) if text]
     else:

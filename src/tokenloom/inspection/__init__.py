@@ -1,0 +1,1 @@
+"""Looking at tokenizers before a model is trained: what is wrong with one, and how two differ."""
