@@ -71,11 +71,14 @@ Pieces without(const Pieces& pieces, std::vector<u32> ids) {
 
 void bind_models(nb::module_& module) {
     module.def("pieces_without", without);
-    module.def("canonical_merges", [](const Pieces& pieces, const ArrayIn<u32>& merges) {
-        std::vector<u32> canonical;
-        without_gil([&] { canonical = Bpe::canonical_merges(pieces, rows_of(merges)); });
-        return canonical;
-    });
+    module.def("canonical_merges",
+               [](const Pieces& pieces, const ArrayIn<u32>& merges, const ArrayIn<u32>& ranks) {
+                   std::vector<u32> canonical;
+                   without_gil([&] {
+                       canonical = Bpe::canonical_merges(pieces, rows_of(merges), span_of(ranks));
+                   });
+                   return canonical;
+               });
     nb::class_<Model>(module, "Model")
         .def("can_produce", &Model::can_produce)
         .def("renumbered", renumbered, "vocabulary"_a, "ids"_a, "unknown"_a.none(),

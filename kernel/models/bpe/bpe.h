@@ -24,8 +24,9 @@ public:
         const BpeOptions& options);
 
     // For each id, the number of its canonical merge, or at least kNoId if it has none. Words start
-    // as characters, and merges rank in their order.
-    static std::vector<u32> canonical_merges(const Pieces& pieces, std::span<const Merge> merges);
+    // as characters.
+    static std::vector<u32> canonical_merges(const Pieces& pieces, std::span<const Merge> merges,
+                                             std::span<const u32> ranks);
 
     std::unique_ptr<Worker> worker(const Tier& tier) const override;
     bool can_produce(u32 id) const override;

@@ -20,8 +20,8 @@ public:
         }
     }
 
-    std::vector<u32> canonical_merges() {
-        add_all_merges({});
+    std::vector<u32> canonical_merges(std::span<const u32> ranks) {
+        add_all_merges(ranks);
         return find_canonical_merges();
     }
 
@@ -174,7 +174,9 @@ Bpe::Bpe(Pieces pieces, std::span<const Merge> merges, std::span<const u32> rank
     Builder(*this, merges, options).build(ranks);
 }
 
-std::vector<u32> Bpe::canonical_merges(const Pieces& pieces, std::span<const Merge> merges) {
+std::vector<u32> Bpe::canonical_merges(const Pieces& pieces, std::span<const Merge> merges,
+                                       std::span<const u32> ranks) {
+    require(ranks.empty() || ranks.size() == merges.size(), "each merge needs one rank");
     require(merges.size() < kNoId, "there are more than two million merges");
     // A character that is no piece becomes an id that is none either, so nothing merges across it.
     BpeOptions options;
@@ -182,7 +184,7 @@ std::vector<u32> Bpe::canonical_merges(const Pieces& pieces, std::span<const Mer
     options.unknown = std::min<u32>(u32(pieces.size()), kNoId - 1);
     options.keep_all_merges = true;
     Bpe model(pieces, {}, {}, options);
-    return Builder(model, merges, options).canonical_merges();
+    return Builder(model, merges, options).canonical_merges(ranks);
 }
 
 }  // namespace tokenloom

@@ -84,10 +84,14 @@ def _ties_matter(merges: Ids, ranks: Ids, texts: list[str]) -> bool:
     )
 
 
-def canonical_merges(pieces: Pieces, merges: Ids, ids: Iterable[int]) -> dict[int, int]:
+def canonical_merges(
+    pieces: Pieces, merges: Ids, ids: Iterable[int], ranks: Ids | None = None
+) -> dict[int, int]:
     """For each of `ids` that its own text merges into, the index of the merge that ends there.
 
     These are the only merges that can make those tokens in any text.
     """
-    by_id = _kernel.canonical_merges(pieces, merges)
+    by_id = _kernel.canonical_merges(
+        pieces, merges, np.zeros(0, np.uint32) if ranks is None else ranks
+    )
     return {id: by_id[id] for id in ids if by_id[id] < ID_LIMIT}

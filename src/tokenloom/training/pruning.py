@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tokenloom._kernel import Segmenter, Strings, WordCounts
 from tokenloom.errors import InputError, UnsupportedError
 from tokenloom.spec import BPE, Model, Spec, Unigram, WordLevel, WordPiece
-from tokenloom.spec.ranked import canonical_merges, initial_symbols
+from tokenloom.spec.ranked import canonical_merges
 from tokenloom.spec.vocabulary import Vocabulary
 from tokenloom.training import boundaries, unigram
 from tokenloom.training.blueprint import BYTE_PIECES, falls_back_to_bytes, is_byte_level
@@ -49,7 +49,7 @@ def prune(spec: Spec, documents: Iterable[str | bytes], size: int, options: Opti
     halves = _halves(model, candidates) if isinstance(model, BPE) else {}
     for id, pair in halves.items():
         if required[id]:
-            required[list(pair)] = True
+            required[pair] = True
     outside = [id for id in in_use if id >= len(required)]
     fewest = int(required.sum()) + len(outside)
     if size < fewest:
@@ -108,30 +108,43 @@ def _alphabet(spec: Spec, candidates: Mask) -> Mask:
         needed = {*BYTE_PIECES, "▁", *map(chr, range(128))}
         return np.array([text in needed for text in texts])
     prefix, suffix = affixes(model)
-    symbols = [initial_symbols(text, prefix, suffix) for text in texts]
-    is_single = np.array([len(each) == 1 for each in symbols])
+    bare = (text.removeprefix(prefix).removesuffix(suffix) or text for text in texts)
+    is_single = np.array([len(text) == 1 for text in bare])
     if isinstance(model, BPE) or is_byte_level(spec):
         return is_single
     # Without merges, a longer piece can be the only one that has some character.
     known = {texts[id] for id in np.flatnonzero(is_single).tolist()}
-    return candidates & (is_single | [not known.issuperset(each) for each in symbols])
+    has_other = [not known.issuperset(_symbols(text, prefix)) for text in texts]
+    return candidates & (is_single | np.array(has_other))
 
 
-def _halves(model: BPE, candidates: Mask) -> dict[int, tuple[int, int]]:
+def _symbols(piece: str, prefix: str) -> list[str]:
+    """The characters of a piece, with the prefix on those that continue a word."""
+    first = len(prefix) + 1 if piece.startswith(prefix) else 1
+    return [piece[:first], *(prefix + character for character in piece[first:])]
+
+
+def _halves(model: BPE, candidates: Mask) -> dict[int, list[int]]:
     """The two tokens from which each is merged. A token comes before its halves."""
-    texts = model.pieces.texts()
-    ids = np.flatnonzero(candidates).tolist()
-    rows = model.merges.tolist()
-    canonical = canonical_merges(model.pieces, model.merges, ids, model.ranks, *affixes(model))
-    prefix = model.continuing_subword_prefix
-    longest_first = sorted(canonical, key=lambda id: -len((texts[id] or "").removeprefix(prefix)))
-    return {id: (rows[canonical[id]][0], rows[canonical[id]][1]) for id in longest_first}
+    if any(affixes(model)):
+        # Canonical merges are not known with affixes, so this takes the halves of every merge.
+        rows = model.merges[candidates[model.merges].all(axis=1)]
+    else:
+        ids = np.flatnonzero(candidates).tolist()
+        canonical = canonical_merges(model.pieces, model.merges, ids, model.ranks)
+        rows = model.merges[list(canonical.values())]
+    halves: dict[int, list[int]] = {}
+    for left, right, id in rows.tolist():
+        halves.setdefault(id, []).extend((left, right))
+    texts, prefix = model.pieces.texts(), model.continuing_subword_prefix
+    longest_first = sorted(halves, key=lambda id: -len((texts[id] or "").removeprefix(prefix)))
+    return {id: halves[id] for id in longest_first}
 
 
 def _prune_bpe(
     words: WordCounts,
     model: BPE,
-    halves: dict[int, tuple[int, int]],
+    halves: dict[int, list[int]],
     required: Mask,
     optional: Mask,
     room: int,
