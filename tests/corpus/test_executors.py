@@ -149,6 +149,17 @@ def test_workers_without_access_are_found_before_anything_is_encoded(
     assert contents(tmp_path / "out") == {}
 
 
+def test_so_is_one_that_joins_later(tok, tmp_path):
+    def late(task):
+        if task.func.__name__ == "of_files":
+            corpus.unlink()
+        return task()
+
+    corpus = write(tmp_path / "a.jsonl", jsonl("ab"))
+    with pytest.raises(AccessError, match=r"workers need access.*a\.jsonl: no such file"):
+        pack(tok, corpus, tmp_path / "out", executor=Distant(late))
+
+
 def test_workers_may_have_another_working_directory(tok, tmp_path, monkeypatch):
     def elsewhere(task):
         with monkeypatch.context() as patch:

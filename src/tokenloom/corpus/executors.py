@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import pickle
 import queue
+import socket
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -121,6 +122,18 @@ def _blaming_workers(*, unless: bool) -> Iterator[None]:
         cause = " ".join(str(error).split()) or type(error).__name__
         raise AccessError(
             f"the workers failed ({cause}); once that is mended, the same command resumes"
+        ) from error
+
+
+@contextmanager
+def needing_access(*failures: type[Exception]) -> Iterator[None]:
+    """On a worker, around what fails in these ways if it cannot reach the caller's files."""
+    try:
+        yield
+    except failures as error:
+        raise AccessError(
+            "workers need access to the inputs and the output, at the same paths or URLs, "
+            f"but on {socket.gethostname()}: {error}"
         ) from error
 
 

@@ -11,6 +11,7 @@ import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -228,6 +229,40 @@ def test_a_bad_line_does_not_cost_what_was_done(
     assert "0.jsonl" not in encoded
     pack(tokenizer(), inputs, tmp_path / "unbroken", shard_size=1500, **options)
     assert contents(out) == contents(tmp_path / "unbroken")
+
+
+def test_a_shuffle_is_never_kept_for_other_inputs(inputs, out, monkeypatch):
+    def fail(*arguments):
+        raise AccessError("the workers failed")
+
+    with monkeypatch.context() as patch, pytest.raises(AccessError):
+        patch.setattr(run, "plan_shards", fail)
+        pack(tokenizer(), inputs, out, shuffle=True)
+    with pytest.raises(InputError, match="2 files, not 1"):
+        pack(tokenizer(), inputs[0], out, shuffle=True)
+
+
+def test_a_file_that_grows_after_it_was_divided_is_named(inputs, out, monkeypatch):
+    plan = run.plan_tasks
+
+    def growing(*arguments):
+        tasks = plan(*arguments)
+        write(inputs[0], inputs[0].read_bytes() * 2)
+        return tasks
+
+    monkeypatch.setattr(run, "plan_tasks", growing)
+    with pytest.raises(InputError, match=r"0\.jsonl has changed while"):
+        pack(tokenizer(), inputs, out)
+
+
+def test_a_stored_checkpoint_of_version_2_resumes(out, tmp_path, encoded):
+    samples = Path(__file__).parents[1]
+    shutil.copytree(samples / "unfinished-v2", out)
+    job = partial(pack, tokenloom.load("bytes"), samples / "packed-by-0.1.0/corpus.jsonl")
+    options = {"shard_size": 60, "shuffle": True, "validation": 0.3}
+    resumed = job(out, **options)
+    assert not encoded
+    assert resumed.shards == job(tmp_path / "unbroken", **options).shards
 
 
 DAMAGES = [lambda data: data[:100], lambda data: bytes(len(data))]

@@ -3,6 +3,11 @@
 import gc
 import gzip
 import pickle
+import re
+import threading
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import fsspec
 import pytest
@@ -10,7 +15,7 @@ import pytest
 from tests.support.cli import run
 from tests.support.cluster import dask_cluster, s3_server
 from tests.support.corpus import contents, jsonl, parquet, tokenizer, write
-from tests.support.data import data_path, sample
+from tests.support.data import data_path, need, sample
 from tokenloom import open_packed, pack
 from tokenloom.corpus.progress import Progress
 from tokenloom.corpus.storage import storage_path
@@ -100,6 +105,31 @@ def test_a_later_run_takes_over(url, corpus, tmp_path, monkeypatch):
         pack(tokenizer(), corpus, url, on_error="skip")
     pack(tokenizer(), corpus, tmp_path / "local", on_error="skip")
     assert stored(url) == contents(tmp_path / "local")
+
+
+class Ranges(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        asked = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers["Range"] or "")
+        if not asked or not self.server.has_ranges:
+            return super().do_GET()
+        data = Path(self.translate_path(self.path)).read_bytes()[int(asked[1]) : int(asked[2]) + 1]
+        self.send_response(206)
+        self.end_headers()
+        return self.wfile.write(data)
+
+
+def test_a_web_server_can_be_read_if_it_sends_ranges(corpus, tmp_path):
+    need("aiohttp")
+    pack(tokenizer(), corpus, tmp_path / "out", on_error="skip")
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Ranges, directory=tmp_path)) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        url, server.has_ranges = f"http://127.0.0.1:{server.server_port}/out", True
+        assert open_packed(url)[7].tolist() == open_packed(tmp_path / "out")[7].tolist()
+        assert run("verify", url).status == 0
+        server.has_ranges = False
+        with pytest.raises(AccessError, match="does not send ranges"):
+            open_packed(url)[7]
+        server.shutdown()
 
 
 def test_wrong_credentials_are_named(s3, corpus, monkeypatch):

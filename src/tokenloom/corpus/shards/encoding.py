@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from tokenloom.corpus.executors import SharedTokenizer
+from tokenloom.corpus.executors import SharedTokenizer, needing_access
 from tokenloom.corpus.shards.checkpoint import Encoded
 from tokenloom.corpus.shards.framing import Framed, frame_files
 from tokenloom.corpus.shards.layouts import layout_of
@@ -66,6 +66,8 @@ class Encoding:
         writers: dict[Split, PartWriter] = {}
         skipped, skipped_rows = 0, None
         with ExitStack() as stack:
+            if not self.nearby:  # this worker may have joined after the check
+                stack.enter_context(needing_access(FileNotFoundError, PermissionError))
             for name, framed in stack.enter_context(closing(self._framed(readers))):
                 for split, (ids, ends) in framed.by_split().items():
                     if split not in writers:

@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 import io
-import socket
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 
 from tokenloom._util.files import accessing
+from tokenloom.corpus.executors import needing_access
 from tokenloom.corpus.shards.checkpoint import Task
 from tokenloom.corpus.shards.job import Job
 from tokenloom.corpus.storage.paths import StoragePath, unique_name
 from tokenloom.documents import streams
 from tokenloom.documents.rows import ReadOptions
-from tokenloom.documents.sources import Source
+from tokenloom.documents.sources import Source, is_url
 from tokenloom.documents.spans import Span, divide
 from tokenloom.errors import AccessError, FormatError, MissingExtraError
 
@@ -24,6 +22,7 @@ _TASKS_FOR_A_WORKER = 8
 _LARGEST_TASK_BYTES = 1 << 28
 _FEWEST_BLOCKS_IN_A_SPAN = 2
 _FILE_OVERHEAD_BYTES = 1 << 13
+_FEWEST_CHECKS = 32
 
 
 def plan_tasks(job: Job, kept: list[Task]) -> list[Task]:
@@ -33,7 +32,12 @@ def plan_tasks(job: Job, kept: list[Task]) -> list[Task]:
     total = sum(map(_weight, sources.values()))
     task_bytes = min(total // (_TASKS_FOR_A_WORKER * job.workers.count), _LARGEST_TASK_BYTES)
     span_bytes = max(task_bytes, _FEWEST_BLOCKS_IN_A_SPAN * streams.BLOCK_BYTES)
-    large = [n for n, source in sources.items() if (source.size or 0) > span_bytes]
+    # A file in spans is read once more for its checksum: too dear if one machine downloads it all.
+    large = [
+        number
+        for number, source in sources.items()
+        if (source.size or 0) > span_bytes and (job.workers.executor or not is_url(source.name))
+    ]
     divided = job.workers.map(
         partial(_spans_of, options=job.recipe.reading, size=span_bytes), [sources[n] for n in large]
     )
@@ -71,30 +75,22 @@ def check_access(job: Job, scratch: StoragePath) -> None:
     with marker.create() as file:
         file.write(b"?")
     files = [source for source in job.sources if not source.archive]
-    count = job.workers.count if job.workers.is_counted else min(len(files), job.workers.count) or 1
     # An executor cannot be told where to run a task, so there is one for each of its workers.
+    count = job.workers.count
+    if not job.workers.is_counted:
+        count = min(count, max(len(files), _FEWEST_CHECKS))
     job.workers.map(partial(_try, scratch, marker), [files[n::count] for n in range(count)])
 
 
 def _try(scratch: StoragePath, marker: StoragePath, sources: list[Source]) -> None:
-    with _on_a_worker(), accessing(str(scratch)):
-        marker.read()
-    with _on_a_worker(), (scratch / unique_name()).create() as file:
-        file.write(b"!")
-    for source in sources:
-        with _on_a_worker(), accessing(source.name), source.open() as file:
-            file.read(streams.HEAD_BYTES)
-            size = file.seek(0, io.SEEK_END) if file.seekable() else source.size
+    with needing_access(OSError, MissingExtraError):
+        with accessing(scratch):
+            marker.read()
+        with accessing(scratch, "write to"), (scratch / unique_name()).create() as file:
+            file.write(b"!")
+        for source in sources:
+            with accessing(source.name), source.open() as file:
+                file.read(streams.HEAD_BYTES)
+                size = file.seek(0, io.SEEK_END) if file.seekable() else source.size
             if size != source.size:
                 raise AccessError(f"{source.name} has {size:,} bytes there, not {source.size:,}")
-
-
-@contextmanager
-def _on_a_worker() -> Iterator[None]:
-    try:
-        yield
-    except (OSError, MissingExtraError) as error:
-        raise AccessError(
-            "workers need access to the inputs and the output, at the same paths or URLs, "
-            f"but on {socket.gethostname()}: {error}"
-        ) from error

@@ -170,6 +170,7 @@ class Run:
             [manifest.skipped_file] = self._workers.map(assembly.of_skipped, [lists])
         to_do = self._shards_to_do()
         users = Counter(each.part.file.name for _, slices in to_do for each in slices)
+        # A part is spent once a checkpoint has all its shards. The next task then removes it.
         spent: list[str] = []
 
         def tasks() -> Iterator[tuple[tuple[ShardPlan, list[Slice]], Callable[[], Shard]]]:
@@ -177,10 +178,8 @@ class Run:
                 names, spent[:] = spent[:], []
                 yield (plan, slices), partial(assembly.of_shard, plan, slices, names)
 
-        self._progress.stage(
-            "writing shards",
-            self._dtype.itemsize * sum(plan.stop - plan.start for plan, _ in to_do),
-        )
+        tokens = sum(plan.stop - plan.start for plan, _ in to_do)
+        self._progress.stage("writing shards", tokens * self._dtype.itemsize)
         unrecorded: list[str] = []
         with closing(self._workers.run(tasks())) as results:
             for (plan, slices), shard in results:
@@ -194,9 +193,8 @@ class Run:
                 self._progress.advance(self._dtype.itemsize * shard.tokens, 0)
         self._save()
         self._workers.map(remove, [self._scratch / name for name in spent + unrecorded])
-        manifest.shards.sort(
-            key=lambda shard: (shard.split, len(name := shard.files[0].name), name)
-        )
+        order = {plan.stem: number for number, plan in enumerate(checkpoint.shard_plans)}
+        manifest.shards.sort(key=lambda shard: order[shard.files[0].name.partition(".")[0]])
         manifest.inputs = [read for _, read in sorted(checkpoint.read.items())]
 
     def _shards_to_do(self) -> list[tuple[ShardPlan, list[Slice]]]:
@@ -215,7 +213,9 @@ class Run:
         """The next run may have other inputs. If little was done, it may differ in anything."""
         checkpoint = self._checkpoint
         if self._has_saved_work and any(map(checkpoint.parts, SPLITS)):
-            checkpoint.stopped_at_bad_input = not checkpoint.shard_plans
+            # A shuffle and a plan of shards hold for these inputs only.
+            is_final = checkpoint.shard_plans or checkpoint.shuffled is not None
+            checkpoint.stopped_at_bad_input = not is_final
             self._save()
         elif not checkpoint.shard_plans:
             self._folder.abandon()
@@ -238,7 +238,10 @@ class Run:
 
 def _hash_only(source: Source) -> tuple[None, list[Input]]:
     """The checksum of an input covers all of it, so it cannot come from its spans' tasks."""
-    return None, [describe_input(source)]
+    read = describe_input(source)
+    if read.size != source.size:  # its spans would leave out the rest
+        raise InputError(f"{source.name} has changed while it was being read")
+    return None, [read]
 
 
 def _tokens_of(encoded: Encoded) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tokenloom.corpus.storage.local import LocalPath
 from tokenloom.corpus.storage.paths import StoragePath
-from tokenloom.documents.sources import PathName, is_url
+from tokenloom.documents.sources import PathName, is_url, is_web
 from tokenloom.errors import InputError, InputTypeError
 
 
@@ -24,6 +24,6 @@ def storage_path(given: PathName) -> StoragePath:
     else:
         path = Path(name.removeprefix("file://"))
         folder = LocalPath(path.absolute(), path)
-    if folder.size() is not None:
+    if not is_web(name) and folder.size() is not None:
         raise InputError(f"{folder} is a file, not a folder")
     return folder

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import errno
+import io
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import filelock
 
@@ -16,13 +18,28 @@ from tokenloom.errors import AccessError
 LOCKS = ("lock", "soft-lock")
 """The names of the files that `locked` makes."""
 
+_WRITE_BACK_BYTES = 1 << 22
 _NO_LOCKS_HERE = (errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP)
+
+
+class _EagerFile(io.FileIO):
+    """Has the disk start on the data while more is written, so that the last sync is short."""
+
+    _started = 0
+
+    def write(self, data: Any) -> int:
+        written = super().write(data)
+        if sys.platform == "linux" and (end := self.tell()) - self._started >= _WRITE_BACK_BYTES:
+            # For pages that are not on the disk yet, this advice starts the writing.
+            os.posix_fadvise(self.fileno(), self._started, 0, os.POSIX_FADV_DONTNEED)
+            self._started = end
+        return written
 
 
 @contextmanager
 def synced(path: Path) -> Iterator[IO[bytes]]:
     """A new file, which is on the disk once it is closed."""
-    with path.open("wb") as file:
+    with io.BufferedWriter(_EagerFile(path, "wb")) as file:
         yield file
         file.flush()
         os.fsync(file.fileno())

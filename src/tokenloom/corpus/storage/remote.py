@@ -46,17 +46,15 @@ class RemotePath(StoragePath):
 
     def size(self) -> int | None:
         details = self._details()
-        if details is None or details["type"] == "directory":
-            return None
-        # A web server may answer for a folder with a page of links.
-        is_page = is_web(self.location) and details.get("mimetype") == "text/html"
-        return None if is_page else cast("int | None", details["size"])
+        return details["size"] if details and details["type"] != "directory" else None
 
     def sizes(self, names: Sequence[str]) -> list[int | None]:
         with ThreadPoolExecutor(_REQUESTS_AT_ONCE) as threads:
             return list(threads.map(lambda name: (self / name).size(), names))
 
     def names(self) -> list[str]:
+        if is_web(self.location):  # HTTP has no listings
+            return []
         with suppress(NotFoundError):
             paths = self._do(lambda system, path: system.ls(path, detail=False))
             return sorted(path.rstrip("/").rpartition("/")[2] for path in paths)
