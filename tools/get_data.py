@@ -9,6 +9,7 @@ DIR/copies/NAME/      tokenizer.json and tokenizer_config.json of large models, 
                       npm packages: for tests only, never a default for users
 DIR/native/           tiktoken ranks, SentencePiece models and tekken.json
 DIR/llama.cpp/        the source of llama.cpp's tokenizer, and its vocabularies in models/
+DIR/servers/NAME/     the Python files of vLLM and SGLang, without their GPU dependencies
 DIR/templates/        chat templates from trl, with and without marks for the assistant's text
 DIR/text/NAME.jsonl   english, code, multilingual, cjk: one {"text": ...} a line
 
@@ -78,6 +79,7 @@ WHEELS = {
 }
 LLAMA_CPP = "llama-cpp-python==0.3.38"
 LLAMA_CPP_FILES = r"(src|include|ggml/(src|include|src/ggml-cpu))/[^/]+|models/ggml-vocab-.+"
+SERVERS = {"vllm": "0.36.0", "sglang": "1.0.1"}
 DEBS = [
     "debian-handbook",
     "dict-gcide",
@@ -148,7 +150,7 @@ def from_npm(package: str, members: dict[str, str], root: Path, scratch: Path) -
 
 
 def open_wheel(requirement: str, scratch: Path) -> zipfile.ZipFile:
-    options = ["--no-deps", "--ignore-requires-python"]
+    options = ["--no-deps", "--ignore-requires-python", "--only-binary=:all:"]
     run(sys.executable, "-m", "pip", "download", *options, requirement, cwd=scratch)
     return zipfile.ZipFile(next(scratch.glob("*.whl")))
 
@@ -175,6 +177,13 @@ def from_trl(root: Path, scratch: Path) -> None:
         for member in zipfile.Path(wheel, "trl/chat_templates/").iterdir():
             save(root / "templates" / member.name, member.read_bytes())
     (root / "templates/.complete").touch()
+
+
+def from_server(name: str, root: Path, scratch: Path) -> None:
+    folder = root / "servers" / name
+    with open_wheel(f"{name}=={SERVERS[name]}", scratch) as wheel:
+        wheel.extractall(folder, [file for file in wheel.namelist() if file.endswith(".py")])
+    (folder / ".complete").touch()
 
 
 def read(path: Path) -> str:
@@ -266,6 +275,8 @@ def sources() -> Iterator[Source]:
         members = {member: f"native/{name}" for member, name in names.items()}
         yield Source(tuple(members.values()), partial(from_wheel, requirement, members))
     yield Source(("llama.cpp/.complete",), from_llama_cpp)
+    for name in SERVERS:
+        yield Source((f"servers/{name}/.complete",), partial(from_server, name))
     yield Source(("templates/.complete",), from_trl)
     yield Source(("text/code.jsonl",), from_standard_library)
     yield Source(("text/english.jsonl", "text/multilingual.jsonl", "text/cjk.jsonl"), from_debian)

@@ -105,7 +105,14 @@ def command_lines() -> Iterator[str]:
         yield from (f"{name} {line}" for line in lines)
 
 
-MODULES = ("", ".compat", ".compat.spacy", ".compat.tiktoken", ".compat.transformers")
+MODULES = (
+    "",
+    ".compat",
+    ".compat.spacy",
+    ".compat.tiktoken",
+    ".compat.tokenizers",
+    ".compat.transformers",
+)
 SECTIONS = {
     **{f"tokenloom{name}": partial(module_lines, f"tokenloom{name}") for name in MODULES},
     "results": result_lines,

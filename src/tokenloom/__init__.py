@@ -23,7 +23,9 @@ __all__ = [
     "load",
     "open_packed",
     "pack",
+    "patch_transformers",
     "train",
+    "unpatch_transformers",
 ]
 
 # Each is imported on first use, so that a program waits only for what it needs.
@@ -40,7 +42,9 @@ _HOMES = {
     "load": "loading.api",
     "open_packed": "corpus.packed",
     "pack": "corpus.packing",
+    "patch_transformers": "compat._patch",
     "train": "training.api",
+    "unpatch_transformers": "compat._patch",
 }
 # What a tokenizer imports late in order to encode, decode or be pickled.
 _JOBS = ("chat", "chunking", "decoding.stream", "model_inputs", "spec.serialization", "tokens")
@@ -50,6 +54,7 @@ if TYPE_CHECKING:
     from tokenloom.chat import Chat
     from tokenloom.chat.conversation import Conversation
     from tokenloom.chunking import Chunk
+    from tokenloom.compat._patch import patch_transformers, unpatch_transformers
     from tokenloom.config import configure
     from tokenloom.corpus.packed import open_packed
     from tokenloom.corpus.packing import pack

@@ -541,6 +541,10 @@ def collator_of(tokenizer: Tokenizer) -> Collator:
     return tokenizer._collator
 
 
+def detokenizer_of(tokenizer: Tokenizer) -> Detokenizer:
+    return tokenizer._detokenizer
+
+
 def _find_turn_markers(spec: Spec) -> Collection[str]:
     from tokenloom.chat.suppression import turn_markers_to_suppress
 

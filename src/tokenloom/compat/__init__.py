@@ -6,10 +6,17 @@ Each is imported when it is first used, since some need torch, transformers or s
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["ByteTokenizer", "SentencePieceBPETokenizer", "spacy", "tiktoken", "transformers"]
+__all__ = [
+    "ByteTokenizer",
+    "SentencePieceBPETokenizer",
+    "spacy",
+    "tiktoken",
+    "tokenizers",
+    "transformers",
+]
 
 if TYPE_CHECKING:
-    from tokenloom.compat import spacy, tiktoken, transformers
+    from tokenloom.compat import spacy, tiktoken, tokenizers, transformers
     from tokenloom.compat._bytes import ByteTokenizer
     from tokenloom.compat._sentencepiece_bpe import SentencePieceBPETokenizer
 else:

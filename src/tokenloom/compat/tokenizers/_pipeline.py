@@ -8,17 +8,20 @@ import msgspec
 import tokenizers
 from msgspec.structs import replace
 
+from tokenloom._kernel import Call
 from tokenloom._util.lazy import cached_property
+from tokenloom.compat.tokenizers._tokens import Tokens
+from tokenloom.decoding import Detokenizer
 from tokenloom.errors import FormatError, check_version
 from tokenloom.formats.huggingface.dialect import translate
 from tokenloom.formats.huggingface.stages import DECODERS, NORMALIZERS, PRE_TOKENIZERS, read_stages
 from tokenloom.formats.huggingface.template import read_template
 from tokenloom.formats.huggingface.writer import write_pipeline
 from tokenloom.spec import AddedToken, Spec, serialization
-from tokenloom.spec.vocabulary import Vocabulary
-from tokenloom.tokenizer import Tokenizer, core_of
+from tokenloom.tokenizer import Tokenizer, core_of, detokenizer_of
 
 STAGES = ("normalizer", "pre_tokenizer", "post_processor", "decoder")
+SHELL_FIELDS = (*STAGES, "truncation", "padding")
 _STATE_VERSION = 1
 _UNREAD = object()
 _MOST_TOKENIZERS = 4
@@ -36,6 +39,7 @@ class Pipeline:
         self.shell = shell
         self.spec = spec
         """With the added tokens as they are now, but the stages as they were at first."""
+        self.tokens = Tokens(spec)
         self._first = {name: _json_of(shell, name) for name in STAGES}
         self._edited: dict[str, bytes] = {}
         self._lent: dict[str, object] = {}
@@ -47,14 +51,25 @@ class Pipeline:
     def tokenizer(self) -> Tokenizer:
         if self._lent:
             self._notice_edits()
-        tokenizer = self._current
-        if tokenizer is None:
-            tokenizer = self._current = self._compile(self.edited_spec())
-        return tokenizer
+        return self._current or self.compile()
+
+    @property
+    def detokenizer(self) -> Detokenizer:
+        """Servers decode for each token, so this looks at no other stage than the decoder."""
+        if "decoder" in self._lent:
+            self._notice_edit("decoder")
+        return detokenizer_of(self._current or self.compile())
 
     @cached_property
-    def vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.spec)
+    def real_decoder(self) -> Any:
+        """It shares the shell's stages, so it follows edits within them."""
+        return self.tokens.real_decoder(self.shell)
+
+    def encode_without_added_tokens(self, text: str) -> list[int]:
+        """What the stages and the model alone make of a text."""
+        added = [token.id for token in self.spec.added_tokens if not token.special]
+        engine = core_of(self.tokenizer).engine()
+        return Call(engine, add_special=False, specials=[], markup=added).encode(text)
 
     def stage(self, name: str) -> Any:
         self._lent.setdefault(name, _UNREAD)
@@ -63,11 +78,15 @@ class Pipeline:
     def set_stage(self, name: str, stage: Any) -> None:
         setattr(self.shell, name, stage)
         self._lent[name] = _UNREAD
+        if name in ("normalizer", "decoder"):
+            self._current = None
+            vars(self).pop("real_decoder", None)
 
     def set_added_tokens(self, tokens: tuple[AddedToken, ...]) -> None:
         self.spec = replace(self.spec, added_tokens=tokens)
+        self.tokens = Tokens(self.spec)
         self._current, self._compiled = None, {}
-        vars(self).pop("vocabulary", None)
+        vars(self).pop("real_decoder", None)
 
     def edited_spec(self) -> Spec:
         """Stages that nobody changed stay as they were, since JSON cannot hold every dialect."""
@@ -78,27 +97,34 @@ class Pipeline:
         return spec
 
     def _notice_edits(self) -> None:
-        for name, seen in tuple(self._lent.items()):
-            state = _editable_state(getattr(self.shell, name))
-            if state == seen:
-                continue
-            json = _json_of(self.shell, name)
-            if json != self._edited.get(name, self._first[name]):
-                edited = self._edited | {name: json}
-                self._edited = {key: new for key, new in edited.items() if new != self._first[key]}
-                self._current = None
-            self._lent[name] = state
+        for name in tuple(self._lent):
+            self._notice_edit(name)
 
-    def _compile(self, spec: Spec) -> Tokenizer:
+    def _notice_edit(self, name: str) -> None:
+        state = _editable_state(getattr(self.shell, name))
+        if state == self._lent[name]:
+            return
+        json = _json_of(self.shell, name)
+        if json != self._edited.get(name, self._first[name]):
+            edited = self._edited | {name: json}
+            self._edited = {key: new for key, new in edited.items() if new != self._first[key]}
+            self._current = None
+        self._lent[name] = state
+
+    def compile(self) -> Tokenizer:
+        spec = self.edited_spec()
         stages = _stages_of(spec)
         tokenizer = self._compiled.get(stages) or Tokenizer(spec)
         others = [item for item in self._compiled.items() if item[0] != stages]
         self._compiled = dict([*others, (stages, tokenizer)][-_MOST_TOKENIZERS:])
+        self._current = tokenizer
         return tokenizer
 
     def __deepcopy__(self, memo: object) -> "Pipeline":
         tokenizer = self.tokenizer
-        return Pipeline(core_of(tokenizer).spec, copy.deepcopy(self.shell), tokenizer)
+        other = Pipeline(core_of(tokenizer).spec, copy.deepcopy(self.shell), tokenizer)
+        other.tokens = self.tokens
+        return other
 
     def __getstate__(self) -> tuple[int, bytes, str]:
         """Nothing in it depends on past calls, since `datasets` makes fingerprints of it."""
@@ -122,9 +148,17 @@ def _read_shell(json: str) -> Any:
 
 def shell_for(spec: Spec) -> Any:
     """With the nearest stages that tokenizers has."""
+    return shell_from_json(write_pipeline(translate(spec)[0]))
+
+
+def shell_from_json(file: dict[str, Any]) -> Any:
+    """With the stages and settings of a `tokenizer.json`."""
+    kept = {name: file[name] for name in SHELL_FIELDS if name in file}
     model = {"type": "WordLevel", "vocab": {}, "unk_token": ""}
-    file = write_pipeline(translate(spec)[0]) | {"model": model}
-    return tokenizers.Tokenizer.from_buffer(msgspec.json.encode(file))
+    try:
+        return tokenizers.Tokenizer.from_buffer(msgspec.json.encode(kept | {"model": model}))
+    except Exception as error:  # tokenizers raises no narrower class.
+        raise FormatError(f"tokenizers cannot read these stages or settings: {error}") from None
 
 
 def shell_like(original: Any) -> Any:

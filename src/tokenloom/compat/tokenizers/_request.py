@@ -4,9 +4,11 @@ import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from contextlib import suppress
+from copy import copy
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 import tokenizers
 
 from tokenloom._util.lazy import cached_property
@@ -18,6 +20,7 @@ from tokenloom.tokenizer import Tokenizer, collator_of, core_of
 
 SAMPLES = "overflow_to_sample_mapping"
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_SEQUENCES = (list, tuple, np.ndarray)
 _IN_ENCODING = {
     "input_ids": "ids",
     "token_type_ids": "type_ids",
@@ -50,27 +53,51 @@ class Request(NamedTuple):
             ]
         return columns
 
+    def tokens(self, columns: dict[str, Any], row: int, sample: int) -> list[str]:
+        """The strings of a row's tokens. `sample` is the number of the text that it is from."""
+        ids = columns["input_ids"][row]
+        tokens: list[Any] = list(map(core_of(self.tokenizer).vocabulary.text_of, ids))
+        if self.options.padding:
+            kept = zip(tokens, columns["attention_mask"][row], strict=True)
+            tokens = [token if is_kept else self.pad_token or "" for token, is_kept in kept]
+        model = core_of(self.tokenizer).spec.model
+        if isinstance(model, Unigram) and model.unk_id in ids:
+            # Its unknown token is written as the text that it covers.
+            for index in (index for index, id in enumerate(ids) if id == model.unk_id):
+                tokens[index] = self._text_under(columns, row, sample, index) or tokens[index]
+        return [token or "" for token in tokens] if None in tokens else tokens
+
+    def _text_under(self, columns: dict[str, Any], row: int, sample: int, index: int) -> str:
+        owner = columns["sequence_ids"][row][index]
+        if owner is None:
+            return ""
+        text = (self.pairs if owner and self.pairs else self.texts)[sample]
+        if self.options.is_split_into_words:
+            text = text[columns["word_ids"][row][index]]
+        covered: str = text[slice(*columns["offset_mapping"][row][index])]
+        return _SURROGATE.sub("\ufffd", covered)
+
 
 def texts_and_pairs(
     inputs: Sequence[Any], pairs: Sequence[Any] | None, words: bool
 ) -> tuple[Sequence[Any], Sequence[Any] | None]:
     """Copies, safe from later edits of the caller's lists. An input may be a pair itself."""
-    if pairs is None and inputs and _is_pair(inputs[0], words):
+    if pairs is None and inputs and is_pair(inputs[0], words):
         for index, item in enumerate(inputs):
-            if not (_is_pair(item, words) and len(item) == 2):
+            if not (is_pair(item, words) and len(item) == 2):
                 raise InputTypeError(f"texts[{index}] must be a pair of texts, not {item!r:.60}")
         inputs, pairs = zip(*inputs, strict=True)
     return _copied(inputs, words), None if pairs is None else _copied(pairs, words)
 
 
-def _is_pair(item: Any, words: bool) -> bool:
-    if not isinstance(item, list | tuple):
+def is_pair(item: Any, words: bool) -> bool:
+    if not isinstance(item, _SEQUENCES):
         return False
-    return not words or (bool(item) and isinstance(item[0], list | tuple))
+    return not words or (len(item) > 0 and isinstance(item[0], _SEQUENCES))
 
 
 def _copied(texts: Sequence[Any], words: bool) -> list[Any]:
-    return [row[:] if isinstance(row, list) else row for row in texts] if words else list(texts)
+    return [copy(row) for row in texts] if words else list(texts)
 
 
 class Encodings(Sequence[Any]):
@@ -120,37 +147,13 @@ class Encodings(Sequence[Any]):
 
     def _state(self, row: int) -> dict[str, Any]:
         state = {key: self._columns[field][row] for field, key in _IN_ENCODING.items()}
-        state["tokens"] = self._tokens(row)
+        sample = self._columns[SAMPLES][row] if SAMPLES in self._columns else row
+        state["tokens"] = self._request.tokens(self._columns, row, sample)
         owners = self._columns["sequence_ids"][row]
         texts = (0,) if self._request.pairs is None else (0, 1)
         state["sequence_ranges"] = {text: _range_of(text, owners) for text in texts}
         state["overflowing"] = [self._state(later) for later in self._overflow_of(row)]
         return state
-
-    def _tokens(self, row: int) -> list[str]:
-        request, ids = self._request, self._columns["input_ids"][row]
-        piece_of = core_of(request.tokenizer).vocabulary.text_of
-        tokens = [
-            (piece_of(id) if kept else request.pad_token) or ""
-            for id, kept in zip(ids, self._columns["attention_mask"][row], strict=True)
-        ]
-        model = core_of(request.tokenizer).spec.model
-        if isinstance(model, Unigram):  # Its unknown token is spelled as the text that it covers.
-            for index in (index for index, id in enumerate(ids) if id == model.unk_id):
-                tokens[index] = self._text_under(row, index) or tokens[index]
-        return tokens
-
-    def _text_under(self, row: int, index: int) -> str:
-        request, columns = self._request, self._columns
-        owner = columns["sequence_ids"][row][index]
-        if owner is None:
-            return ""
-        texts = request.pairs if owner and request.pairs else request.texts
-        text = texts[columns[SAMPLES][row] if SAMPLES in columns else row]
-        if request.options.is_split_into_words:
-            text = text[columns["word_ids"][row][index]]
-        covered: str = text[slice(*columns["offset_mapping"][row][index])]
-        return _SURROGATE.sub("\ufffd", covered)
 
     def _overflow_of(self, row: int) -> range:
         """The first row of a text holds the later ones."""

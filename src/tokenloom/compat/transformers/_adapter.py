@@ -1,69 +1,77 @@
 """The subclasses of transformers' `TokenizersBackend` that run on tokenloom's engine."""
 
-import copy
-from collections.abc import Callable
 from functools import cache, wraps
+from itertools import filterfalse
 from typing import Any, ClassVar
 
 from transformers import TokenizersBackend
 
-from tokenloom.compat.tokenizers._pipeline import Pipeline, shell_like
-from tokenloom.compat.tokenizers._tokenizer import Backend
+from tokenloom.compat.tokenizers import Tokenizer
+from tokenloom.compat.tokenizers._tokenizer import from_real, pipeline_of
 from tokenloom.compat.transformers._calls import encode
+from tokenloom.compat.transformers._versions import check_transformers
 from tokenloom.errors import UnsupportedError
-from tokenloom.formats import huggingface
-from tokenloom.tokenizer import Tokenizer
 
 _Base: Any = TokenizersBackend
 
 
-def _on_stock_copy(name: str) -> Callable[..., Any]:
-    """For a method that hands the backend to `DecodeStream`, which takes only the real class."""
-
-    @wraps(getattr(_Base, name))
-    def method(self: "Adapter", *args: Any, **kwargs: Any) -> Any:
-        return getattr(_Base, name)(self._stock_copy(), *args, **kwargs)
-
-    return method
-
-
 class Adapter(_Base):  # type: ignore[misc]
-    """Its `_tokenizer` is a `Backend`. A call stores no option there, so threads can share it."""
+    """Its backend is tokenloom's. A call stores no option there, so threads can share it.
+
+    With any other backend, such as the one that its class's constructor builds, it acts as stock.
+    """
 
     _stock_class: ClassVar[Any] = TokenizersBackend
     _has_hooks: ClassVar[bool] = False
 
-    parse_response = _on_stock_copy("parse_response")
-    get_response_parser = _on_stock_copy("get_response_parser")
-
     def __init_subclass__(cls) -> None:
         overrides = cls._encode_plus is not Adapter._encode_plus
         cls._has_hooks = overrides or hasattr(cls, "_switch_to_input_mode")
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+        check_transformers()
+        return super().__new__(cls)
 
     @wraps(_Base.__call__)
     def __call__(self, text: Any = None, *args: Any, **kwargs: Any) -> Any:
         # Working out that there are no options takes longer than encoding a sentence does.
         if args or kwargs or self._has_hooks or text is None:
             return super().__call__(text, *args, **kwargs)
-        return encode(self, text, None, kwargs)
+        return self._encode_plus(text)
 
     def _encode_plus(self, text: Any, text_pair: Any = None, **kwargs: Any) -> Any:
-        if kwargs.get("sanitize_control_tokens"):  # transformers encodes such a chat in pieces.
-            return _Base._encode_plus(self._apart(), text, text_pair, **kwargs)
-        return encode(self, text, text_pair, kwargs)
+        backend = self._tokenizer
+        if not isinstance(backend, Tokenizer):
+            return super()._encode_plus(text, text_pair, **kwargs)
+        if not kwargs.get("sanitize_control_tokens"):
+            return encode(self, text, text_pair, kwargs)
+        # transformers encodes such a chat in pieces, and truncates and pads it in Python. First it
+        # would store the options on the backend, where nothing reads them.
+        view = _recast(self, type(self), backend)
+        vars(view)["set_truncation_and_padding"] = lambda **options: None
+        kwargs["split_special_tokens"] = backend.encode_special_tokens
+        return _Base._encode_plus(view, text, text_pair, **kwargs)
+
+    def _encode_without_added_tokens(self, text: str) -> Any:
+        if not isinstance(self._tokenizer, Tokenizer):
+            return super()._encode_without_added_tokens(text)
+        return pipeline_of(self._tokenizer).encode_without_added_tokens(text)
+
+    @wraps(_Base.convert_ids_to_tokens)
+    def convert_ids_to_tokens(self, ids: Any, skip_special_tokens: bool = False) -> Any:
+        if isinstance(ids, int) or not isinstance(self._tokenizer, Tokenizer):
+            return super().convert_ids_to_tokens(ids, skip_special_tokens)
+        kept: Any = map(int, ids)
+        if skip_special_tokens:
+            kept = filterfalse(set(self.all_special_ids).__contains__, kept)
+        return list(map(pipeline_of(self._tokenizer).tokens.texts.get, kept))
 
     def train_new_from_iterator(self, *args: Any, **kwargs: Any) -> Any:
         """Trains with tokenizers, whose options the arguments are."""
-        return adapt(self._stock_copy().train_new_from_iterator(*args, **kwargs))
-
-    def _apart(self) -> "Adapter":
-        """A copy, on whose backend transformers may store a call's options."""
-        apart = copy.copy(self)
-        apart._tokenizer = copy.deepcopy(self._tokenizer)
-        return apart
-
-    def _stock_copy(self) -> Any:
-        return _recast(self, self._stock_class, self._tokenizer.to_tokenizers())
+        backend = self._tokenizer
+        real = backend.to_tokenizers() if isinstance(backend, Tokenizer) else backend
+        stock = _recast(self, self._stock_class, real)
+        return adapt(_Base.train_new_from_iterator(stock, *args, **kwargs))
 
 
 class _Adapted(Adapter):
@@ -86,24 +94,22 @@ def adapted_class(stock: type) -> Any:
 
 def blank(stock: type) -> Any:
     """Pickles name this function."""
-    return object.__new__(adapted_class(stock))
+    return Adapter.__new__(adapted_class(stock))
 
 
 def adapt(stock: Any) -> Any:
     """A stand-in for a tokenizer of transformers, with the pipeline and settings it has now."""
-    if isinstance(stock, Adapter):
-        return stock
-    class_: type = type(stock)
+    check_transformers()
+    class_: Any = type(stock)
     name = class_.__name__
     if not isinstance(stock, TokenizersBackend):
         raise UnsupportedError(f"{name} is not built on tokenizers, so it has no pipeline to load")
-    real: Any = stock.backend_tokenizer
-    if getattr(real.model, "dropout", None):
-        raise UnsupportedError(f"{name} drops merges at random")
-    spec = huggingface.read(real.to_str().encode(), name, exact_scores=True)
-    backend = Backend(Pipeline(spec, shell_like(real), Tokenizer(spec)), exact_scores=True)
-    backend.encode_special_tokens = real.encode_special_tokens
-    return _recast(stock, adapted_class(class_), backend)
+    is_adapted, backend = isinstance(stock, Adapter), stock.backend_tokenizer
+    if not isinstance(backend, Tokenizer):
+        backend = from_real(backend, name)
+    elif is_adapted:
+        return stock
+    return _recast(stock, class_ if is_adapted else adapted_class(class_), backend)
 
 
 def _recast(tok: Any, class_: type, backend: Any) -> Any:

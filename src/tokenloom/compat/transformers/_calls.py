@@ -10,18 +10,16 @@ from transformers.tokenization_utils_base import TruncationStrategy
 from transformers.utils.generic import PaddingStrategy
 
 from tokenloom.compat.tokenizers._request import SAMPLES, Encodings, Request, texts_and_pairs
+from tokenloom.compat.tokenizers._tokenizer import pipeline_of
 from tokenloom.encoding.core import SplitSpecialTokens
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.model_inputs import Options
-from tokenloom.tokenizer import core_of
 
 Arguments = dict[str, Any]
 """The keyword arguments of `_encode_plus`."""
 
 _FIELDS = ("input_ids", "token_type_ids", "attention_mask", "special_tokens_mask", "offset_mapping")
 _ARRAYS = {"np": "np", "pt": "torch"}
-_SHORT = 2048
-"""A text with fewer characters is encoded whole sooner than the kernel is asked to truncate it."""
 _TRUNCATIONS = {
     strategy: strategy.value for strategy in TruncationStrategy if strategy != "do_not_truncate"
 }
@@ -34,7 +32,7 @@ def encode(tok: Any, text: Any, pair: Any, arguments: Arguments) -> Any:
     texts, pairs, batched = _as_batch(text, pair, options.is_split_into_words)
     split = arguments.get("split_special_tokens")
     request = Request(
-        tok._tokenizer._pipeline.tokenizer,
+        pipeline_of(tok.backend_tokenizer).tokenizer,
         texts,
         pairs,
         options,
@@ -118,31 +116,7 @@ def _columns(request: Request, tensors: Any) -> tuple[dict[str, Any], bool]:
         # Rows of unequal length are left to transformers, which makes NumPy arrays of objects.
         with suppress(InputError):
             return request.columns(request.options._replace(tensors=_ARRAYS[tensors])), True
-    return _single_row(request) or request.columns(request.options), False
-
-
-def _single_row(request: Request) -> dict[str, Any] | None:
-    """The columns for one text, if they hold nothing but what `encode` gives."""
-    tokenizer, texts, pairs, options, parse_special = request[:5]
-    arranged = options.padding or options.overflow or options.is_split_into_words
-    if len(texts) != 1 or pairs or arranged or (options.truncation and len(texts[0]) > _SHORT):
-        return None
-    ids = tokenizer.encode(texts[0], add_special=options.add_special, parse_special=parse_special)
-    if options.truncation and len(ids) > (options.max_length or 0):
-        return None
-    columns = {"input_ids": [ids]}
-    for name in options.fields[1:]:
-        if name == "attention_mask":
-            columns[name] = [[1] * len(ids)]
-        elif name == "token_type_ids" and not _is_typed(core_of(tokenizer).spec.template.single):
-            columns[name] = [[0] * len(ids)]
-        else:
-            return None
-    return columns
-
-
-def _is_typed(slots: Any) -> bool:
-    return any([slot.type_id for slot in slots])  # noqa: C419 (a generator is slower)
+    return request.columns(request.options), False
 
 
 def _batch_encoding(columns: dict[str, Any], encodings: Encodings, texts: int) -> Any:

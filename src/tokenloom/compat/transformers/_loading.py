@@ -1,15 +1,15 @@
 """Tokenizers for transformers, from a model's files or from a `Tokenizer`."""
 
 import os
-import warnings
 from typing import Any
 
 import transformers
 
 from tokenloom.compat.tokenizers._pipeline import Pipeline, shell_for
-from tokenloom.compat.tokenizers._tokenizer import Backend
-from tokenloom.compat.transformers._adapter import adapt, adapted_class
-from tokenloom.errors import InputTypeError, UnsupportedError
+from tokenloom.compat.tokenizers._tokenizer import from_pipeline
+from tokenloom.compat.transformers._adapter import adapted_class
+from tokenloom.compat.transformers._hook import HOOK, adapted_or_stock
+from tokenloom.errors import InputTypeError
 from tokenloom.loading.tokenizer_config import STANDARD_ROLES
 from tokenloom.tokenizer import Tokenizer, collator_of, core_of
 
@@ -26,12 +26,9 @@ class AutoTokenizer:
         Where tokenloom cannot run that tokenizer exactly, it warns and returns the stock one.
         """
         load: Any = transformers.AutoTokenizer.from_pretrained
-        stock = load(pretrained_model_name_or_path, *inputs, **kwargs)
-        try:
-            return adapt(stock)
-        except UnsupportedError as error:
-            warnings.warn(f"{error}; using transformers' own tokenizer", stacklevel=2)
-            return stock
+        with HOOK.for_this_thread():
+            tok = load(pretrained_model_name_or_path, *inputs, **kwargs)
+        return tok if isinstance(tok, transformers.TokenizersBackend) else adapted_or_stock(tok)
 
 
 def wrap(tok: Tokenizer, *, allow_inexact: bool = False, **kwargs: Any) -> Any:
@@ -45,7 +42,8 @@ def wrap(tok: Tokenizer, *, allow_inexact: bool = False, **kwargs: Any) -> Any:
         raise InputTypeError(f"wrap takes a tokenloom.Tokenizer, not {type(tok).__name__}")
     pipeline = Pipeline(core_of(tok).spec, shell_for(core_of(tok).spec), tok)
     wrapped = adapted_class(transformers.TokenizersBackend)(
-        tokenizer_object=Backend(pipeline, allow_inexact=allow_inexact), **_settings(tok) | kwargs
+        tokenizer_object=from_pipeline(pipeline, allow_inexact=allow_inexact),
+        **_settings(tok) | kwargs,
     )
     # The constructor would make added tokens of these, and so could change the ids of some texts.
     named = {role: text for role, text in _named_tokens(tok).items() if role not in kwargs}

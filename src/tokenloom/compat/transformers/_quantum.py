@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from tokenloom._util.files import read_file, write_files
 from tokenloom.compat.tokenizers._pipeline import Pipeline, shell_for
-from tokenloom.compat.tokenizers._tokenizer import Backend
+from tokenloom.compat.tokenizers._tokenizer import from_pipeline
 from tokenloom.compat.transformers._adapter import Adapter
 from tokenloom.errors import InputError
 from tokenloom.formats import huggingface, vocab_files
@@ -64,7 +64,7 @@ class NeuralQuantumTokenizer(Adapter):
         spec = _vocabulary(first, vocab_file, merges_file, tokenizer_file)
         spec = _with_end(_with_split(spec, first[0], split, add_prefix_space), str(eos_token))
         super().__init__(
-            tokenizer_object=Backend(Pipeline(spec, shell_for(spec))),
+            tokenizer_object=from_pipeline(Pipeline(spec, shell_for(spec))),
             unk_token=unk_token,
             bos_token=bos_token,
             eos_token=eos_token,
