@@ -182,7 +182,8 @@ def from_trl(root: Path, scratch: Path) -> None:
 def from_server(name: str, root: Path, scratch: Path) -> None:
     folder = root / "servers" / name
     with open_wheel(f"{name}=={SERVERS[name]}", scratch) as wheel:
-        wheel.extractall(folder, [file for file in wheel.namelist() if file.endswith(".py")])
+        files = [file for file in wheel.namelist() if file.endswith((".py", ".json"))]
+        wheel.extractall(folder, files)
     (folder / ".complete").touch()
 
 

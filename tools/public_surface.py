@@ -108,6 +108,7 @@ def command_lines() -> Iterator[str]:
 MODULES = (
     "",
     ".compat",
+    ".compat.sentencepiece",
     ".compat.spacy",
     ".compat.tiktoken",
     ".compat.tokenizers",

@@ -115,7 +115,8 @@ i64* Collator::write_padding(Field field, size_t count, i64* out) const {
     if (count == 0) {
         return out;
     }
-    return repeat(filler(field, *layout_.padding->id, 0, false), count * width_of(field), out);
+    const Padding& padding = *layout_.padding;
+    return repeat(filler(field, *padding.id, padding.type_id, false), count * width_of(field), out);
 }
 
 i64* Collator::write_window(Field field, const Slot& slot, const Row& row, i64* out) const {

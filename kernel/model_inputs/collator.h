@@ -20,6 +20,7 @@ struct Padding {
     size_t multiple;
     bool on_left;
     std::optional<i64> id;
+    u32 type_id;
 };
 
 // How a token starts: with one space and then text, as a lone space, or as an added token that

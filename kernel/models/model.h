@@ -17,7 +17,7 @@ namespace tokenloom {
 struct Word {
     std::string_view text;
     bool is_fragment = false;
-    u64 seed = 0;  // For dropout.
+    u64 seed = 0;  // For dropout and sampling.
 };
 
 // An id, and the bytes of its word that it covers. kNoId marks text that is out of vocabulary.
@@ -64,7 +64,8 @@ public:
     class Worker {
     public:
         virtual ~Worker() = default;
-        // Many words come at once, so that their memory loads can overlap.
+        // Many words come at once, so that their memory loads can overlap. A `dropout` above 0
+        // asks for a random split. To a Unigram model it is the `alpha` of its sampling.
         virtual void encode(std::span<const Word> words, double dropout, Encoded& out) = 0;
     };
 

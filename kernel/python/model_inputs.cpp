@@ -225,8 +225,8 @@ void bind_inputs(nb::module_& module) {
         .def(nb::init<size_t, Strategy, bool, std::optional<size_t>>(), "budget"_a, "strategy"_a,
              "from_left"_a, "stride"_a.none());
     nb::class_<Padding>(module, "Padding")
-        .def(nb::init<std::optional<size_t>, size_t, bool, std::optional<i64>>(), "length"_a.none(),
-             "multiple"_a, "on_left"_a, "id"_a.none());
+        .def(nb::init<std::optional<size_t>, size_t, bool, std::optional<i64>, u32>(),
+             "length"_a.none(), "multiple"_a, "on_left"_a, "id"_a.none(), "type_id"_a);
     nb::class_<Layout>(module, "Layout")
         .def("__init__", make_layout, "slots"_a, "truncation"_a.none(), "padding"_a.none(),
              "leads"_a)

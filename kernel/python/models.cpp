@@ -58,6 +58,25 @@ SharedModel renumbered(const Model& segmenter, const Pieces& vocabulary, const A
     return build<Renumbered<SentencePieceUnigram>>(*unigram, renumbering);
 }
 
+// For each split its score, and a row for each token: the id, and its start and end in bytes.
+nb::list best_splits(const Model& model, nb::str word, size_t count) {
+    const auto* unigram = dynamic_cast<const Unigram*>(&model);
+    const std::string_view bytes = bytes_of(word);
+    require(unigram && !bytes.empty() && bytes.size() <= kLongestText,
+            "the best splits need a Unigram model, and a text of 1 byte to 2 GB");
+    nb::list all;
+    for (Unigram::Split& split : computed([&] {
+             Buffer<char> text;  // It has the slack at its end that a model may read.
+             text.append(bytes.data(), bytes.size());
+             return unigram->best_splits({text.data(), text.size()}, count);
+         })) {
+        const size_t tokens = split.tokens.size();
+        all.append(
+            nb::make_tuple(to_numpy<u32>(std::move(split.tokens), {tokens, 3}), split.score));
+    }
+    return all;
+}
+
 Pieces without(const Pieces& pieces, std::vector<u32> ids) {
     std::sort(ids.begin(), ids.end());
     return pieces.rewritten([&](u32 id, std::string& out) {
@@ -83,6 +102,7 @@ void bind_models(nb::module_& module) {
         .def("can_produce", &Model::can_produce)
         .def("renumbered", renumbered, "vocabulary"_a, "ids"_a, "unknown"_a.none(),
              "foreign"_a.none())
+        .def("best_splits", best_splits)
         .def("suppressing",
              [](SharedModel self, std::vector<u32> ids, SharedModel spare) -> SharedModel {
                  return std::make_shared<SuppressingModel>(self, spare, std::move(ids));

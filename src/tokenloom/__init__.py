@@ -47,7 +47,14 @@ _HOMES = {
     "unpatch_transformers": "compat._patch",
 }
 # What a tokenizer imports late in order to encode, decode or be pickled.
-_JOBS = ("chat", "chunking", "decoding.stream", "model_inputs", "spec.serialization", "tokens")
+_JOBS = (
+    "chat.segments",
+    "chunking",
+    "decoding.stream",
+    "model_inputs",
+    "spec.serialization",
+    "tokens",
+)
 
 if TYPE_CHECKING:
     from tokenloom.batch import Batch

@@ -164,6 +164,7 @@ class Pipeline:
 
 class Model:
     def can_produce(self, id: int, /) -> bool: ...
+    def best_splits(self, word: str, count: int, /) -> list[tuple[NDArray[np.uint32], float]]: ...
     def suppressing(self, ids: Sequence[int], spare: Model, /) -> Model: ...
     @staticmethod
     def bpe(
@@ -291,7 +292,7 @@ class Truncation:
 
 class Padding:
     def __init__(
-        self, length: int | None, multiple: int, on_left: bool, id: int | None
+        self, length: int | None, multiple: int, on_left: bool, id: int | None, type_id: int
     ) -> None: ...
 
 class Layout:

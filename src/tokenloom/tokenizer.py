@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from tokenloom.chat import Chat
     from tokenloom.chat.conversation import Conversation
     from tokenloom.chat.renderer import Renderer
+    from tokenloom.chat.segments import SegmentEncoder
     from tokenloom.chunking import Chunk
     from tokenloom.decoding import Detokenizer
     from tokenloom.decoding.stream import Stream
@@ -71,6 +72,7 @@ class Tokenizer:
         add_special: bool = True,
         parse_special: ParseSpecial = True,
         dropout: float = 0.0,
+        alpha: float | None = None,
         seed: int | None = None,
     ) -> list[int]:
         """The ids of one text. It is never truncated or padded.
@@ -82,9 +84,10 @@ class Tokenizer:
                 Pass `False` for text that you do not trust. Unless it is `True`, the turn markers
                 of the chat template count as special tokens.
             dropout: For BPE, the probability of passing over a merge.
-            seed: Makes dropout repeatable.
+            alpha: For Unigram, draws a split at random. The higher, the more likely the best one.
+            seed: Makes dropout and sampling repeatable.
         """
-        return self._core.call(add_special, parse_special, dropout, seed).encode(text)
+        return self._core.call(add_special, parse_special, dropout, seed, alpha).encode(text)
 
     def encode_batch(
         self,
@@ -94,6 +97,7 @@ class Tokenizer:
         parse_special: ParseSpecial = True,
         offsets: bool = False,
         dropout: float = 0.0,
+        alpha: float | None = None,
         seed: int | None = None,
         threads: int | None = None,
     ) -> Batch:
@@ -101,8 +105,15 @@ class Tokenizer:
 
         With `offsets`, the batch also has each token's place in its text, and its word's number.
         """
-        call = self._core.call(add_special, parse_special, dropout, seed)
+        call = self._core.call(add_special, parse_special, dropout, seed, alpha)
         return batch_of(call, texts, offsets=checked_flag(offsets, "offsets"), threads=threads)
+
+    def encode_segments(self, segments: Iterable[tuple[str, bool]]) -> list[int]:
+        """The ids of `(text, trusted)` pairs as one text, with nothing added.
+
+        Only trusted text gives control tokens. It is for chat formats that are written in Python.
+        """
+        return self._segment_encoder.encode(segments)
 
     def count(
         self, text: str | bytes, *, add_special: bool = True, parse_special: ParseSpecial = True
@@ -524,6 +535,12 @@ class Tokenizer:
         from tokenloom.model_inputs import Collator
 
         return Collator(self._core)
+
+    @cached_property
+    def _segment_encoder(self) -> SegmentEncoder:
+        from tokenloom.chat.segments import SegmentEncoder
+
+        return SegmentEncoder(self._core)
 
     @cached_property
     def _chat_renderer(self) -> Renderer:

@@ -14,7 +14,12 @@ def run_without(modules, code):
 
 @pytest.mark.parametrize(
     ("name", "extra"),
-    [("SentencePieceBPETokenizer", "torch"), ("spacy", "spacy"), ("transformers", "transformers")],
+    [
+        ("SentencePieceBPETokenizer", "torch"),
+        ("spacy", "spacy"),
+        ("tokenizers", "tokenizers"),
+        ("transformers", "transformers"),
+    ],
 )
 def test_a_missing_extra_says_what_to_install(name, extra):
     done = run_without([extra], f"from tokenloom.compat import {name}")

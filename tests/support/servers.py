@@ -34,12 +34,19 @@ class Absent(MetaPathFinder, Loader):
             frame = frame.f_back
         parent = sys.modules.get(name.partition(".")[0])
         is_ours_to_mock = path is None or parent.__spec__.loader is self
-        if is_ours_to_mock and frame.f_code.co_filename.startswith(self.package):
+        # An import within a function is a probe, such as for a TPU.
+        is_needed = frame.f_code.co_name == "<module>"
+        if is_ours_to_mock and is_needed and frame.f_code.co_filename.startswith(self.package):
             return ModuleSpec(name, self, is_package=True)
         return None
 
     def exec_module(self, module):
         module.__getattr__ = lambda name: getattr(MagicMock(), name)
+
+
+class GpuKernels(Absent):
+    def find_spec(self, name, path, target=None):
+        return ModuleSpec(name, self, is_package=True) if name.startswith(self.package) else None
 
 
 def is_ours(tok):
@@ -122,6 +129,7 @@ def under_sglang(folder):
 
 
 def sglang(folders):
+    sys.meta_path.insert(0, GpuKernels("sglang.kernels"))
     stock = list(map(under_sglang, folders))
     tokenloom.patch_transformers()
     return {"stock": stock, "patched": list(map(under_sglang, folders))}

@@ -55,13 +55,30 @@ public:
     // Finds a best split too, but of equal sums the one with the longer first token.
     void search_backwards(size_t word);
 
-    // Appends the tokens that a search found.
+    // The plain search, from 0 and in double precision.
+    TOKENLOOM_INLINE void search(size_t word) {
+        search(
+            word, 0, [](Best*, u32) {}, [](double sum, double score, u32) { return sum + score; });
+    }
+
+    // In place of `search`: draws a split, with a probability in proportion to exp(alpha * its
+    // sum).
+    void sample(size_t word, double alpha, u64 seed);
+
+    // Makes `trace_back` take this token when it comes to `at`.
+    void set_last_token(u32 at, u32 id) {
+        best_[at].id = id;
+        best_[at].chars = model_.candidates_[id].chars;
+    }
+
+    // Appends the tokens that were found.
     void trace_back(size_t word, std::string_view text, Buffer<Token>& tokens) const;
 
     u32 begin_of(size_t word) const { return labelled_.first(word); }
     u32 end_of(size_t word) const { return labelled_.first(word + 1) - 1; }
     size_t size() const { return best_.size(); }
     const Best& best_at(u32 at) const { return best_[at]; }
+    u32 longest_at(u32 at) const { return longest_[at]; }
     bool is_unknown(u32 id) const { return id == stranger_ || id == model_.unknown_; }
 
 private:

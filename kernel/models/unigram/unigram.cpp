@@ -22,15 +22,15 @@ class Unigram::Searcher final : public Worker {
 public:
     explicit Searcher(const Unigram& model) : lattice_(model), backwards_(model.longest_first_) {}
 
-    void encode(std::span<const Word> words, double, Encoded& out) override {
+    void encode(std::span<const Word> words, double alpha, Encoded& out) override {
         lattice_.reset(words);
         for (size_t index = 0; index < words.size(); ++index) {
-            if (backwards_) {
+            if (alpha > 0) {
+                lattice_.sample(index, alpha, words[index].seed);
+            } else if (backwards_) {
                 lattice_.search_backwards(index);
             } else {
-                lattice_.search(
-                    index, 0, [](Lattice::Best*, u32) {},
-                    [](double sum, double score, u32) { return sum + score; });
+                lattice_.search(index);
             }
             lattice_.trace_back(index, words[index].text, out.tokens);
             out.close(index);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "models/model.h"
 #include "vocabulary/trie.h"
 
@@ -21,6 +23,14 @@ public:
 
     std::unique_ptr<Worker> worker(const Tier& tier) const override;
     bool can_produce(u32 id) const override { return id < trie_.size() && trie_[id].chars > 0; }
+
+    struct Split {
+        Buffer<Token> tokens;
+        float score = 0;  // Added up as sentencepiece does it: in single precision, from the end.
+    };
+
+    // Up to `count` splits of a word, the best first.
+    std::vector<Split> best_splits(std::string_view word, size_t count) const;
 
     void fields(auto& image) {
         image(pieces_, trie_, candidates_, unknown_, fallback_, longest_first_);

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 __all__ = [
     "ByteTokenizer",
     "SentencePieceBPETokenizer",
+    "sentencepiece",
     "spacy",
     "tiktoken",
     "tokenizers",
@@ -16,7 +17,7 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from tokenloom.compat import spacy, tiktoken, tokenizers, transformers
+    from tokenloom.compat import sentencepiece, spacy, tiktoken, tokenizers, transformers
     from tokenloom.compat._bytes import ByteTokenizer
     from tokenloom.compat._sentencepiece_bpe import SentencePieceBPETokenizer
 else:

@@ -36,7 +36,7 @@ def _model_of(model: spec.Model, pieces: Pieces, folding: Folding, dropout: bool
             model.scores,
             model.unk_id,
             model.byte_fallback,
-            model.float32_sums,
+            model.float32_sums and not dropout,  # Rounding cannot matter to a random split.
             model.longest_first,
         )
     unknown = None if model.unk_token is None else model.pieces.find(model.unk_token)

@@ -9,6 +9,7 @@ Three things stand between a `Spec` and its ids:
 """
 
 import os
+import sys
 from collections.abc import Callable, Collection, Iterable
 from numbers import Real
 
@@ -22,10 +23,11 @@ from tokenloom.batch import Batch
 from tokenloom.compiler.engine import build_engine, compile_tables
 from tokenloom.encoding.columns import Texts, documents_of
 from tokenloom.errors import InputError, InputTypeError
-from tokenloom.spec import BPE, Spec
+from tokenloom.spec import BPE, Spec, Unigram
 from tokenloom.spec.vocabulary import Vocabulary
 
 ParseSpecial = bool | Collection[str]
+_HIGHEST_ALPHA = 1_000_000
 
 
 class SplitSpecialTokens(frozenset[str]):
@@ -90,6 +92,7 @@ class Core:
         parse_special: ParseSpecial,
         dropout: float = 0.0,
         seed: int | None = None,
+        alpha: float | None = None,
         *,
         continued: bool = False,
         unfinished: bool = False,
@@ -100,6 +103,8 @@ class Core:
         more follows. The template's ids and any dummy prefix then go only at the true ends.
         """
         key = None
+        if dropout or alpha is not None:
+            dropout = self._randomness(dropout, alpha)
         is_plain = not (dropout or continued or unfinished)
         if is_plain and type(add_special) is type(parse_special) is bool:
             key = 2 * parse_special + add_special
@@ -110,7 +115,7 @@ class Core:
         markers = []
         if suppresses and not isinstance(parse_special, SplitSpecialTokens):
             markers = list(self.plain_turn_markers.values())
-        seed = self._dropout_seed(dropout, seed) if dropout else 0
+        seed = _checked_seed(seed) if dropout else 0
         call = Call(
             self.engine(suppress_specials=suppresses, also_suppress=markers, dropout=bool(dropout)),
             checked_flag(add_special, "add_special"),
@@ -152,16 +157,32 @@ class Core:
             raise InputError(f"parse_special: {token!r} is not a special token or a turn marker")
         return id
 
-    def _dropout_seed(self, dropout: float, seed: int | None) -> int:
-        if isinstance(dropout, bool) or not isinstance(dropout, float | Real):
-            raise InputTypeError(f"dropout must be a number, not {dropout!r}")
-        if not 0 <= dropout <= 1:
-            raise InputError(f"dropout must be from 0 to 1, not {dropout!r}")
-        if not isinstance(self.spec.model, BPE):
-            raise InputError(f"dropout needs BPE, not {type(self.spec.model).__name__}")
-        if seed is None:
-            return int.from_bytes(os.urandom(8), "little")
-        return checked_integer(seed, "seed") % 2**64
+    def _randomness(self, dropout: float, alpha: float | None) -> float:
+        """What the kernel takes as its `dropout`. Anything above 0 asks for random splits."""
+        model = type(self.spec.model)
+        if dropout:
+            _check_number(dropout, "dropout", 1)
+            if model is not BPE:
+                raise InputError(f"dropout needs BPE, not {model.__name__}")
+        if alpha is None:
+            return dropout
+        _check_number(alpha, "alpha", _HIGHEST_ALPHA)
+        if model is not Unigram:
+            raise InputError(f"alpha needs Unigram, not {model.__name__}; for BPE, pass dropout")
+        return max(float(alpha), sys.float_info.min)
+
+
+def _check_number(value: float, name: str, highest: int) -> None:
+    if isinstance(value, bool) or not isinstance(value, float | Real):
+        raise InputTypeError(f"{name} must be a number, not {value!r}")
+    if not 0 <= value <= highest:
+        raise InputError(f"{name} must be from 0 to {highest:,}, not {value!r}")
+
+
+def _checked_seed(seed: int | None) -> int:
+    if seed is None:
+        return int.from_bytes(os.urandom(8), "little")
+    return checked_integer(seed, "seed") % 2**64
 
 
 def batch_of(

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from tokenloom._kernel import Pieces, Strings
 from tokenloom._util.file_checks import check_count, located
 from tokenloom.errors import FormatError, UnsupportedError
+from tokenloom.formats.protos import Schema, message_classes
 from tokenloom.spec import (
     BPE,
     AddedToken,
@@ -49,7 +50,7 @@ class ModelType(IntEnum):
 
 
 # The fields that bear on encoding or that the writer sets, as (number, name, type, default).
-_SCHEMA: dict[str, list[tuple[int, str, str, str | None]]] = {
+_SCHEMA: Schema = {
     "Piece": [(1, "text", "bytes", ""), (2, "score", "float", "0"), (3, "type", "int32", "1")],
     "Trainer": [
         (3, "model_type", "int32", "1"),
@@ -73,7 +74,7 @@ _SCHEMA: dict[str, list[tuple[int, str, str, str | None]]] = {
         (5, "escape_whitespaces", "bool", "true"),
     ],
     "Model": [
-        (1, "pieces", "Piece", None),
+        (1, "pieces", "Piece[]", None),
         (2, "trainer", "Trainer", None),
         (3, "normalizer", "Normalizer", None),
         (4, "self_test", "bytes", ""),
@@ -98,22 +99,7 @@ class _Table(NamedTuple):
 
 @cache
 def _message_class() -> Any:
-    from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
-
-    kinds = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(name="model.proto")
-    for message_name, fields in _SCHEMA.items():
-        message = file.message_type.add(name=message_name)
-        for number, name, type_, default in fields:
-            label = kinds.LABEL_REPEATED if name == "pieces" else kinds.LABEL_OPTIONAL
-            field = message.field.add(name=name, number=number, label=label)
-            if default is None:
-                field.type, field.type_name = kinds.TYPE_MESSAGE, f".{type_}"
-            else:
-                field.type, field.default_value = getattr(kinds, f"TYPE_{type_.upper()}"), default
-    pool = descriptor_pool.DescriptorPool()
-    pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName("Model"))
+    return message_classes(_SCHEMA)["Model"]
 
 
 def parse(data: bytes) -> Any:

@@ -30,6 +30,7 @@ class Options(NamedTuple):
     padding_side: str = "right"
     pad_to_multiple_of: int | None = None
     pad_id: int | None = None
+    pad_type_id: int = 0
     is_split_into_words: bool = False
     padded_length: int | None = None
     """What "max_length" pads to, if not to the length that rows are truncated to."""
@@ -162,7 +163,8 @@ def _padding(options: Options) -> Padding | None:
             raise InputError(f"{name} would pad rows to more than {_LONGEST_PADDED:,} tokens")
     if id is not None and not -(2**31) <= checked_integer(id, "pad_id") < 2**32:
         raise InputError(f"pad_id must fit in 32 bits, and {id} does not")
-    return Padding(length, multiple, options.padding_side == "left", id if id is None else int(id))
+    on_left = options.padding_side == "left"
+    return Padding(length, multiple, on_left, id if id is None else int(id), options.pad_type_id)
 
 
 def _numbers_of(slot: Slot) -> tuple[int, int, int]:

@@ -143,10 +143,16 @@ def test_pickles_and_copies():
     assert engines[0] is engines[1]
 
 
-def test_the_real_class_for_decode_stream():
+def test_the_real_class():
     tok = shared_pair(GPT2)[0]
-    real, stream = tok.backend_tokenizer.to_tokenizers(), tokenizers.decoders.DecodeStream()
-    assert "".join(stream.step(real, id) or "" for id in tok.encode("Hi 中文")) == "Hi 中文"
+    real = tok.backend_tokenizer.to_tokenizers()
+    assert type(real) is tokenizers.Tokenizer
+    assert real.encode(TEXT).ids == tok.encode(TEXT)
+
+
+def test_the_constructor_of_a_stand_ins_class_makes_a_working_tokenizer():
+    vocab = {"[UNK]": 0, "[CLS]": 1, "[SEP]": 2, "a": 3}
+    agreed(shared_pair("hub/bert"), lambda tok: type(tok)(vocab)("a b").data)
 
 
 def test_training_a_new_one():

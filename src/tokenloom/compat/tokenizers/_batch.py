@@ -5,7 +5,7 @@ from typing import Any
 
 from tokenloom._util.lazy import cached_property
 from tokenloom.compat.tokenizers._request import Encodings, Request, is_pair, texts_and_pairs
-from tokenloom.model_inputs import Options
+from tokenloom.errors import InputError, InputTypeError
 
 
 class _Columns(dict[str, list[Any]]):
@@ -92,21 +92,21 @@ def encode_inputs(blank: Request, inputs: Sequence[Any]) -> list[Encoding]:
     for rows in groups.values():
         texts, pairs = texts_and_pairs([inputs[row] for row in rows], None, words)
         requests.append(blank._replace(texts=texts, pairs=pairs))
-    if len(requests) > 1 and blank.options.padding == "longest":
-        options = _padded_alike(requests, blank.options)
-        requests = [request._replace(options=options) for request in requests]
     encodings: dict[int, Encoding] = {}
     for rows, request in zip(groups.values(), requests, strict=True):
-        encodings.update(zip(rows, _encodings(request), strict=True))
+        try:
+            encodings.update(zip(rows, _encodings(request), strict=True))
+        except (InputError, InputTypeError) as error:
+            row = None if error.row is None else rows[error.row]
+            raise type(error)(error.cause, argument=error.argument, row=row) from None
+    if len(requests) > 1 and blank.options.padding == "longest":
+        # Single texts and pairs are laid out apart, but padded to the longest row of both.
+        longest = max(map(len, encodings.values()))
+        options = blank.options._replace(padding="max_length", padded_length=longest)
+        return encode_inputs(blank._replace(options=options), inputs)
     return [encodings[row] for row in range(len(inputs))]
 
 
 def _encodings(request: Request) -> list[Encoding]:
     columns = _Columns(request)
     return [Encoding(columns, row) for row in range(len(request.texts))]
-
-
-def _padded_alike(requests: list[Request], options: Options) -> Options:
-    """Single texts and pairs are laid out apart, but padded to the longest row of both."""
-    rows = (row for request in requests for row in request.columns(options)["input_ids"])
-    return options._replace(padding="max_length", padded_length=max(map(len, rows)))

@@ -38,20 +38,10 @@ class Request(NamedTuple):
     options: Options
     parse_special: ParseSpecial
     pad_token: str | None = None
-    pad_type_id: int = 0
-    """Any but 0 needs `options.tensors` to be "list"."""
 
     def columns(self, options: Options) -> dict[str, Any]:
-        arrange, given = collator_of(self.tokenizer).collate, (self.texts, self.pairs)
-        columns = arrange(*given, options, self.parse_special)
-        if self.pad_type_id and "token_type_ids" in columns:
-            masking = options._replace(fields=("attention_mask",))
-            masks = arrange(*given, masking, self.parse_special)["attention_mask"]
-            columns["token_type_ids"] = [
-                [id if kept else self.pad_type_id for id, kept in zip(*rows, strict=True)]
-                for rows in zip(columns["token_type_ids"], masks, strict=True)
-            ]
-        return columns
+        collator = collator_of(self.tokenizer)
+        return collator.collate(self.texts, self.pairs, options, self.parse_special)
 
     def tokens(self, columns: dict[str, Any], row: int, sample: int) -> list[str]:
         """The strings of a row's tokens. `sample` is the number of the text that it is from."""

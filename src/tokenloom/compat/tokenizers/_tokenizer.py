@@ -128,7 +128,6 @@ class Tokenizer:
             _padded(_truncated(options, shell.truncation), padding),
             SplitSpecialTokens() if self.encode_special_tokens else True,
             padding.get("pad_token"),
-            padding.get("pad_type_id", 0),
         )
         return encode_inputs(blank, input)
 
@@ -301,6 +300,7 @@ def _padded(options: Options, padding: dict[str, Any]) -> Options:
         padding_side=padding["direction"],
         pad_to_multiple_of=padding["pad_to_multiple_of"] or None,
         pad_id=padding["pad_id"],
+        pad_type_id=padding["pad_type_id"],
     )
 
 

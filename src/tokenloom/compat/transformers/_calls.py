@@ -37,7 +37,7 @@ def encode(tok: Any, text: Any, pair: Any, arguments: Arguments) -> Any:
         pairs,
         options,
         SplitSpecialTokens() if (tok.split_special_tokens if split is None else split) else True,
-        *((tok.pad_token, tok.pad_token_type_id) if options.padding else ()),
+        tok.pad_token if options.padding else None,
     )
     tensors = arguments.get("return_tensors")
     columns, is_converted = _columns(request, tensors)
@@ -78,6 +78,7 @@ def _options(tok: Any, arguments: Arguments) -> Options:
         padding_side=given("padding_side") or tok.padding_side,
         pad_to_multiple_of=given("pad_to_multiple_of") or None,
         pad_id=tok.pad_token_id if padding else None,
+        pad_type_id=tok.pad_token_type_id if padding else 0,
         is_split_into_words=given("is_split_into_words", False),
     )
 
@@ -112,7 +113,7 @@ def _is_text(given: Any) -> bool:
 
 def _columns(request: Request, tensors: Any) -> tuple[dict[str, Any], bool]:
     """The result's fields, and whether they are the tensors that were asked for, or else lists."""
-    if tensors in _ARRAYS and not request.pad_type_id:
+    if tensors in _ARRAYS:
         # Rows of unequal length are left to transformers, which makes NumPy arrays of objects.
         with suppress(InputError):
             return request.columns(request.options._replace(tensors=_ARRAYS[tensors])), True

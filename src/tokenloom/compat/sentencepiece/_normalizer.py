@@ -1,0 +1,50 @@
+"""A model's normalized text, and where in the input each of its characters comes from."""
+
+from tokenloom._kernel import Pipeline, Stage
+from tokenloom.compat.sentencepiece._model import Model
+from tokenloom.compiler.stages import stages_for
+from tokenloom.compiler.steps import normalizing_steps
+from tokenloom.spec import SentencePieceNormalizer
+
+
+class Normalizer:
+    def __init__(self, model: Model) -> None:
+        stages = stages_for(list(normalizing_steps(model.spec.normalizers)))
+        self._whole = Pipeline(stages)
+        self._by_character = Pipeline([*stages, Stage.fixed_length(1)])
+        settings = model.proto.normalizer
+        self._squeezes = settings.remove_extra_whitespaces
+        is_suffix = model.proto.trainer.treat_whitespace_as_suffix
+        self._has_prefix = settings.add_dummy_prefix and not is_suffix
+        self._has_suffix = settings.add_dummy_prefix and is_suffix
+        mapping = SentencePieceNormalizer(settings.charsmap, (), False, False, space=" ")
+        self._map_only = Pipeline(stages_for(list(normalizing_steps([mapping]))))
+
+    def normalize(self, text: str) -> str:
+        return _run(self._whole, text)
+
+    def align(self, text: str) -> tuple[str, list[int]]:
+        """For each normalized character its position in `text`, and then where the last one ends.
+
+        The kernel's alignments are sentencepiece's, except at the two ends: there the spaces that
+        were trimmed belong to no character, and a dummy space stands beside the text that is left.
+        """
+        characters = self._by_character.split([text])[0]
+        if not characters:
+            return "", []
+        starts = [start for _, start, _ in characters]
+        end = len(text)
+        if self._squeezes:
+            inner = starts[: len(starts) - self._has_suffix]
+            end = inner[-1] + 1 if inner else end
+            while end < len(text) and " " not in _run(self._map_only, text[end]):
+                end += 1
+            while self._has_prefix and _run(self._map_only, text[starts[0]]) == " ":
+                starts[0] += 1
+        if self._has_suffix:
+            starts[-1] = end
+        return "".join([character for character, _, _ in characters]), [*starts, end]
+
+
+def _run(pipeline: Pipeline, text: str) -> str:
+    return "".join([part for part, _, _ in pipeline.split([text])[0]])
