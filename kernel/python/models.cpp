@@ -37,12 +37,12 @@ std::span<const Merge> rows_of(const ArrayIn<u32>& merges) {
 SharedModel make_bpe(const Pieces& pieces, const ArrayIn<u32>& merges,
                      const std::optional<ArrayIn<u32>>& ranks, bool bytewise, bool byte_fallback,
                      bool drop_unknown, std::optional<u32> unknown, bool fuse_unknown,
-                     std::string prefix, std::string suffix, bool whole_words,
-                     bool keep_all_merges) {
+                     std::string prefix, std::string suffix, bool whole_words, bool keep_all_merges,
+                     bool final_drops) {
     const std::span rows = rows_of(merges);
     const BpeOptions options{
         bytewise,          byte_fallback,     drop_unknown, id_or_none(unknown), fuse_unknown,
-        std::move(prefix), std::move(suffix), whole_words,  keep_all_merges};
+        std::move(prefix), std::move(suffix), whole_words,  keep_all_merges,     final_drops};
     return build<Bpe>(pieces, rows, ranks ? span_of(*ranks) : std::span<const u32>(), options);
 }
 
@@ -109,7 +109,8 @@ void bind_models(nb::module_& module) {
              })
         .def_static("bpe", make_bpe, "pieces"_a, "merges"_a, "ranks"_a.none(), "bytewise"_a,
                     "byte_fallback"_a, "drop_unknown"_a, "unknown"_a.none(), "fuse_unknown"_a,
-                    "prefix"_a, "suffix"_a, "whole_words"_a, "keep_all_merges"_a)
+                    "prefix"_a, "suffix"_a, "whole_words"_a, "keep_all_merges"_a,
+                    "final_drops"_a = false)
         .def_static(
             "word_piece",
             [](const Pieces& pieces, std::optional<u32> unknown, const std::string& prefix,

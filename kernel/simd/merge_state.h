@@ -73,6 +73,8 @@ struct LongWord {
 struct Dropout {
     double probability = 0;
     u64 seed = 0;
+    // A dropped merge gets another chance after the next merge, unless this is set.
+    bool is_final = false;
 };
 
 }  // namespace tokenloom

@@ -180,6 +180,7 @@ class Model:
         suffix: str,
         whole_words: bool,
         keep_all_merges: bool,
+        final_drops: bool = False,
     ) -> Model: ...
     @staticmethod
     def word_piece(pieces: Pieces, unknown: int | None, prefix: str, most_chars: int) -> Model: ...

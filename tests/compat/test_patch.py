@@ -83,7 +83,7 @@ def test_the_vllm_plugin_refuses_another_value(monkeypatch):
 
 @pytest.mark.parametrize("server", ["vllm", "sglang"])
 def test_a_servers_own_modules_give_the_same_ids_and_text(server):
-    need("torch")
+    need("xgrammar")
     folders = [folder_of(CHAT_MODEL), folder_of("copies/mistral_v1")]
     program = ["-m", "tests.support.servers", server, data_path(f"servers/{server}"), *folders]
     done = subprocess.run(

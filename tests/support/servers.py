@@ -136,7 +136,8 @@ def sglang(folders):
 
 
 if __name__ == "__main__":
-    # transformers must see what is really installed.
+    # These must see what is really installed.
+    import xgrammar  # noqa: F401
     from transformers import AutoProcessor, AutoTokenizer  # noqa: F401
 
     server, package, *folders = sys.argv[1:]

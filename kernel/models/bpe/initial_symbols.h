@@ -18,10 +18,11 @@ struct BpeOptions {
     bool whole_words = false;  // Whether a word that is a piece is that piece, merges or no merges.
     // Keeps the merges that only dropout lets fire.
     bool keep_all_merges = false;
+    bool final_drops = false;  // As in sentencepiece's dropout. See `Dropout::is_final`.
 
     void fields(auto& image) {
         image(bytewise, byte_fallback, drop_unknown, unknown, fuse_unknown, prefix, suffix,
-              whole_words, keep_all_merges);
+              whole_words, keep_all_merges, final_drops);
     }
 };
 
@@ -67,6 +68,7 @@ public:
 
     // Whether a word may lose units that the vocabulary lacks.
     bool may_drop() const { return options_.drop_unknown && !is_complete_; }
+    bool has_final_drops() const { return options_.final_drops; }
 
     // Where a token really ends, which is before any dropped units that follow it.
     u32 end_before_dropped(std::string_view word, const Token& token) const;

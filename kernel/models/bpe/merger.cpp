@@ -132,7 +132,7 @@ void BpeMerger::add(const Word& word, u32 index, double dropout, Encoded& out) {
                              : alphabet_.split(word.text, symbols, begins);
         symbols_.truncate(size);
         if (size > WideWord::kCapacity || dropout > 0) {
-            merge_alone(index, {dropout, word.seed}, out);
+            merge_alone(index, {dropout, word.seed, alphabet_.has_final_drops()}, out);
         } else if (size > NarrowWord::kCapacity) {
             enlist_unranked(wide_, index);
         } else {

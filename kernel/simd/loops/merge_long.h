@@ -98,7 +98,9 @@ void merge_long(const MergeTable& table, LongWord& word, Dropout dropout) {
         checkpoint_at(step);
         const u32 at = tree.best();
         if (dropout.probability > 0 && drops(dropout)) {
-            dropped.emplace_back(at, tree.rank_at(at));
+            if (!dropout.is_final) {
+                dropped.emplace_back(at, tree.rank_at(at));
+            }
             tree.put(at, kNoId);
             tree.update(at);
             continue;

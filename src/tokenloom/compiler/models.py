@@ -13,6 +13,11 @@ def compile_model(model: spec.Model, folding: Folding, dropout: bool = False) ->
     return _model_of(model, folding.of_pieces(model.pieces), folding, dropout)
 
 
+def with_final_drops(model: spec.BPE, folding: Folding) -> Model:
+    """For sentencepiece's dropout, which never comes back to a merge that it has dropped."""
+    return _model_of(model, folding.of_pieces(model.pieces), folding, True, final_drops=True)
+
+
 def suppressing(
     whole: Model, ids: list[int], model: spec.Model, folding: Folding, dropout: bool
 ) -> Model:
@@ -29,7 +34,9 @@ def suppressing(
     return without
 
 
-def _model_of(model: spec.Model, pieces: Pieces, folding: Folding, dropout: bool) -> Model:
+def _model_of(
+    model: spec.Model, pieces: Pieces, folding: Folding, dropout: bool, final_drops: bool = False
+) -> Model:
     if isinstance(model, spec.Unigram):
         return Model.unigram(
             pieces,
@@ -62,6 +69,7 @@ def _model_of(model: spec.Model, pieces: Pieces, folding: Folding, dropout: bool
         suffix=folding.of_text(model.end_of_word_suffix),
         whole_words=model.ignore_merges,
         keep_all_merges=dropout,
+        final_drops=final_drops,
     )
 
 

@@ -1,9 +1,14 @@
 """A model's normalized text, and where in the input each of its characters comes from."""
 
+import re
+from bisect import bisect_left
+
 from tokenloom._kernel import Pipeline, Stage
+from tokenloom.chat.token_text import any_of
 from tokenloom.compat.sentencepiece._model import Model
 from tokenloom.compiler.stages import stages_for
 from tokenloom.compiler.steps import normalizing_steps
+from tokenloom.formats.sentencepiece import PieceType
 from tokenloom.spec import SentencePieceNormalizer
 
 
@@ -19,6 +24,9 @@ class Normalizer:
         self._has_suffix = settings.add_dummy_prefix and is_suffix
         mapping = SentencePieceNormalizer(settings.charsmap, (), False, False, space=" ")
         self._map_only = Pipeline(stages_for(list(normalizing_steps([mapping]))))
+        pieces = zip(model.pieces, model.types, strict=True)
+        kept = [piece for piece, type_ in pieces if type_ == PieceType.USER_DEFINED]
+        self._user_defined = re.compile(any_of(kept)) if kept else None
 
     def normalize(self, text: str) -> str:
         return _run(self._whole, text)
@@ -28,10 +36,11 @@ class Normalizer:
 
         The kernel's alignments are sentencepiece's, except at the two ends: there the spaces that
         were trimmed belong to no character, and a dummy space stands beside the text that is left.
+        Also, all of a user-defined piece comes from its start.
         """
         characters = self._by_character.split([text])[0]
         if not characters:
-            return "", []
+            return "", [0]
         starts = [start for _, start, _ in characters]
         end = len(text)
         if self._squeezes:
@@ -41,9 +50,16 @@ class Normalizer:
                 end += 1
             while self._has_prefix and _run(self._map_only, text[starts[0]]) == " ":
                 starts[0] += 1
+        if self._user_defined:
+            for found in self._user_defined.finditer(text):
+                first, last = (bisect_left(starts, position) for position in found.span())
+                starts[first:last] = [found.start()] * (last - first)
         if self._has_suffix:
             starts[-1] = end
         return "".join([character for character, _, _ in characters]), [*starts, end]
+
+    def is_blank(self, text: str) -> bool:
+        return all(_run(self._map_only, character) == " " for character in text)
 
 
 def _run(pipeline: Pipeline, text: str) -> str:

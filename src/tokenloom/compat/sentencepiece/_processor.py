@@ -322,6 +322,8 @@ class SentencePieceProcessor:
         normalized, starts = normalizer.align(text)
         if isinstance(given, str):
             return normalized, starts
+        if not normalized and normalizer.is_blank(text):
+            return b"", []
         places = byte_positions(text)
         sizes = [*map(len, map(str.encode, normalized)), 1]
         each = zip(starts, sizes, strict=False)

@@ -14,9 +14,11 @@ from tokenloom._util.lazy import cached_property
 from tokenloom.compat.sentencepiece._errors import ProcessorError
 from tokenloom.compat.sentencepiece._model import Aligned, Model
 from tokenloom.compat.sentencepiece._normalizer import Normalizer
+from tokenloom.compiler.engine import Tables, build_engine, compile_pipeline
+from tokenloom.compiler.models import with_final_drops
 from tokenloom.encoding.core import Core, batch_of
 from tokenloom.formats.sentencepiece import PieceType
-from tokenloom.spec import Unigram
+from tokenloom.spec import BPE, Spec, Unigram
 
 MOST_SPLITS = 512
 _RANDOM = random.Random()
@@ -49,6 +51,8 @@ class Splitter:
     def __init__(self, model: Model) -> None:
         self.model = model
         self._is_unigram = isinstance(model.spec.model, Unigram)
+        self._dropping: dict[bool, _kernel.Engine] = {}
+        """BPE's engines for dropout, by whether they take text that is already normalized."""
 
     @cached_property
     def normalizer(self) -> Normalizer:
@@ -126,7 +130,16 @@ class Splitter:
         core, seed = self._bare if is_normalized else self.model.core, _RANDOM.getrandbits(64)
         if self._is_unigram:
             return core.call(False, False, seed=seed, alpha=sampling.alpha)
-        return core.call(False, False, min(sampling.alpha, 1.0), seed)
+        if is_normalized not in self._dropping:
+            self._dropping[is_normalized] = _dropping_engine(core.spec)
+        dropout = min(sampling.alpha, 1.0)
+        return _kernel.Call(self._dropping[is_normalized], False, [], dropout, seed)
+
+
+def _dropping_engine(spec: Spec) -> _kernel.Engine:
+    assert isinstance(spec.model, BPE)
+    pipeline, folding = compile_pipeline(spec)
+    return build_engine(spec, Tables(pipeline, folding, with_final_drops(spec.model, folding)))
 
 
 def _check_count(count: int) -> None:
