@@ -26,7 +26,12 @@ FILES = {
 }
 CLASSES = {"hub/bert": "BertTokenizer", "hub/gpt2": "GPT2Tokenizer", "hub/t5": "T5Tokenizer"}
 """The distribution has only transformers' common tests, so classes that use them are added."""
-KNOWN: dict[str, str] = {}
+KNOWN = {
+    "test_decode_batch_with_unstable_len": "it calls the private C++ object",
+    "test_numpy_memory_safety": "it looks for the private C++ buffer",
+    "test_nbest_timeout": "the stand-in's search has no time limit",
+    "test_unpickle_model_only_state": "it reads the pickle of an old sentencepiece",
+}
 """From a test's name to why the stand-in fails it."""
 
 

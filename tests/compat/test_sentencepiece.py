@@ -20,6 +20,7 @@ TRAINED = {
     "suffix": {"treat_whitespace_as_suffix": True, "model_type": "bpe"},
     "spaces": {"remove_extra_whitespaces": False, "normalization_rule_name": "nmt_nfkc_cf"},
     "no prefix": {"add_dummy_prefix": False, "model_type": "char"},
+    "words": {"model_type": "word"},
 }
 EDGES = ["", " ", "  a  b\n", "\x01 a \x01 ", "ﬁ ㈱ e\u0301 ", "¨a", "▁a▁", "{😀} <s>[INST] <u>"]
 
@@ -91,6 +92,16 @@ def test_decoding(pair, form):
     pieces = [pair[1].id_to_piece(row) for row in rows] + pair[1].encode(texts(), out_type=str)
     inputs = [*pair[1].encode(texts()), *rows, *pieces, rows, pieces, np.array(rows), 5, "▁a", None]
     agreed(pair, "decode", inputs, return_type=form)
+
+
+def test_denormalization(tmp_path, monkeypatch):
+    (tmp_path / "rules.tsv").write_text("61 62\t58\n")
+    monkeypatch.setitem(TRAINED, "rules", {"denormalization_rule_tsv": str(tmp_path / "rules.tsv")})
+    pair = pair_of("rules")
+    pieces = pair[1].encode("about 😀 ab", out_type=str)
+    assert pair[0].decode(pieces) == "Xout 😀 X"
+    for form in (str, "serialized_proto"):
+        agreed(pair, "decode", [pieces, pair[1].piece_to_id(pieces)], return_type=form)
 
 
 def test_the_vocabulary(pair):

@@ -94,7 +94,7 @@ def _encode_normalized(
     aligned = splitter.aligned(text, starts, splitter.split(normalized, sampling))
     if form.return_type == "offset_mapping":
         in_bytes = isinstance(given, bytes) if form.return_bytes is None else form.return_bytes
-        return as_offset_mapping(aligned, in_bytes, with_text=False)
+        return as_offset_mapping(aligned, in_bytes)
     proto = as_proto(aligned, splitter.model)
     return proto if form.return_type == "proto" else proto.SerializeToString()
 
@@ -121,5 +121,5 @@ def _finished(splitter: Splitter, row: Any, form: Form) -> Any:
         else:
             row = model.piece_array[first].tolist() + row + model.piece_array[last].tolist()
     if kind == "numpy":
-        return np.array(row, np.int32)
+        return np.frombuffer(np.asarray(row, np.int32).tobytes(), np.int32)  # So it is read-only.
     return list(map(str.encode, row)) if kind is bytes else row

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from tokenloom._util.lazy import cached_property
 from tokenloom.compat.sentencepiece._errors import IdError, ProcessorError
+from tokenloom.compiler.stages import normalize
 from tokenloom.decoding import Detokenizer
 from tokenloom.encoding.core import Core
 from tokenloom.errors import FormatError, InputError, InputTypeError, UnsupportedError
 from tokenloom.formats import sentencepiece
 from tokenloom.formats.sentencepiece import PieceType
-from tokenloom.spec import SentencePieceDecoder
+from tokenloom.spec import SentencePieceDecoder, SentencePieceNormalizer
 
 _INVALID_BYTES = dict.fromkeys(range(0xDC80, 0xDD00), "\ufffd")
 """For text decoded with "surrogateescape". sentencepiece gives one U+FFFD for each bad byte."""
@@ -88,18 +89,18 @@ class Model:
         if is_pieces(row):
             ids = list(map(self.id_of, row))
             if self.unk_id in ids:
-                return self.decoded(row).text
+                return self.denormalized(self.decoded(row).text)
         try:
             text = self._detokenizer.decode(ids, skip_special=True)
         except InputError:
             return self.decoded(ids).text  # This raises as sentencepiece does.
         # The detokenizer replaces bad bytes in Python's way, and joins bytes over a control piece.
         if "\ufffd" in text or (not text.isascii() and self._may_interrupt_bytes(ids)):
-            return self.decoded(ids).text
+            return self.denormalized(self.decoded(ids).text)
         return text
 
     def decoded(self, row: Any) -> Aligned:
-        """The same, and the part of the text that each piece gives."""
+        """The text before it is denormalized, and the part of it that each piece gives."""
         if is_pieces(row):
             ids = list(map(self.id_of, row))
             pieces = [piece if isinstance(piece, str) else text_in(piece) for piece in row]
@@ -109,6 +110,10 @@ class Model:
         surfaces = list(self._surfaces(ids, pieces))
         ends = list(accumulate(map(len, surfaces)))
         return Aligned("".join(surfaces), ids, pieces, list(zip([0, *ends], ends, strict=False)))
+
+    def denormalized(self, text: str) -> str:
+        rules = self.proto.denormalizer.charsmap
+        return normalize([map_only(rules)], [text])[0] if rules else text
 
     @cached_property
     def _detokenizer(self) -> Detokenizer:
@@ -145,6 +150,11 @@ def _byte_surfaces(pieces: Sequence[str]) -> Iterator[str]:
     for char in bytes(int(piece[3:5], 16) for piece in pieces).decode(errors="surrogateescape"):
         yield from [""] * (len(char.encode(errors="surrogateescape")) - 1)
         yield char.translate(_INVALID_BYTES)
+
+
+def map_only(charsmap: bytes) -> SentencePieceNormalizer:
+    """A normalizer that does nothing of its own to spaces."""
+    return SentencePieceNormalizer(charsmap, (), False, False, space=" ")
 
 
 def text_in(data: bytes) -> str:

@@ -5,11 +5,10 @@ from bisect import bisect_left
 
 from tokenloom._kernel import Pipeline, Stage
 from tokenloom.chat.token_text import any_of
-from tokenloom.compat.sentencepiece._model import Model
+from tokenloom.compat.sentencepiece._model import Model, map_only
 from tokenloom.compiler.stages import stages_for
 from tokenloom.compiler.steps import normalizing_steps
 from tokenloom.formats.sentencepiece import PieceType
-from tokenloom.spec import SentencePieceNormalizer
 
 
 class Normalizer:
@@ -22,8 +21,9 @@ class Normalizer:
         is_suffix = model.proto.trainer.treat_whitespace_as_suffix
         self._has_prefix = settings.add_dummy_prefix and not is_suffix
         self._has_suffix = settings.add_dummy_prefix and is_suffix
-        mapping = SentencePieceNormalizer(settings.charsmap, (), False, False, space=" ")
-        self._map_only = Pipeline(stages_for(list(normalizing_steps([mapping]))))
+        self._map_only = Pipeline(
+            stages_for(list(normalizing_steps([map_only(settings.charsmap)])))
+        )
         pieces = zip(model.pieces, model.types, strict=True)
         kept = [piece for piece, type_ in pieces if type_ == PieceType.USER_DEFINED]
         self._user_defined = re.compile(any_of(kept)) if kept else None

@@ -8,7 +8,7 @@ from typing import Any
 from tokenloom._util.files import read_file
 from tokenloom.compat.sentencepiece._encoding import Form, checked_text, encode, encode_best
 from tokenloom.compat.sentencepiece._errors import ModelFileError, ProcessorError
-from tokenloom.compat.sentencepiece._model import Model
+from tokenloom.compat.sentencepiece._model import Model, is_pieces
 from tokenloom.compat.sentencepiece._results import as_offset_mapping, as_proto, byte_positions
 from tokenloom.compat.sentencepiece._splitter import Sampling, Splitter
 from tokenloom.errors import FormatError, InputError, InputTypeError, check_version
@@ -336,9 +336,14 @@ class SentencePieceProcessor:
             text = self._model.text_of(row)
             return text if kind is str else text.encode()
         aligned = self._model.decoded(row)
+        text = self._model.denormalized(aligned.text)
         if kind == "offset_mapping":
-            return as_offset_mapping(aligned, return_bytes, with_text=True)
-        return as_proto(aligned) if kind == "proto" else as_proto(aligned).SerializeToString()
+            in_bytes = return_bytes or (is_pieces(row) and isinstance(row[0], bytes))
+            mapping = as_offset_mapping(aligned, in_bytes)
+            return {"text": text.encode() if in_bytes else text} | mapping
+        proto = as_proto(aligned)
+        proto.text = text
+        return proto if kind == "proto" else proto.SerializeToString()
 
     def _for_ids(self, ids: Any, look_up: Callable[[int], Any]) -> Any:
         if type(ids) is int and 0 <= ids < self._model.size:

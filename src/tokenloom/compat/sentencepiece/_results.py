@@ -1,5 +1,6 @@
 """The forms in which sentencepiece returns pieces with their places: protos and offset mappings."""
 
+import sys
 from functools import cache
 from itertools import accumulate
 from typing import Any
@@ -30,9 +31,15 @@ def _classes() -> dict[str, Any]:
     return message_classes(_SCHEMA)
 
 
+def _message(name: str, **fields: Any) -> Any:
+    """Of sentencepiece's own class if the program has imported that, and so may compare with it."""
+    theirs = sys.modules.get("sentencepiece.sentencepiece_pb2")
+    return (getattr(theirs, name) if theirs else _classes()[name])(**fields)
+
+
 def as_proto(aligned: Aligned, encoded_by: Model | None = None) -> Any:
     """From encoding, the bytes before the last of a character have no surface at all."""
-    proto = _classes()["SentencePieceText"](text=aligned.text)
+    proto = _message("SentencePieceText", text=aligned.text)
     places, missing = byte_positions(aligned.text), 0
     for id, piece, (start, end) in zip(aligned.ids, aligned.pieces, aligned.spans, strict=True):
         surface: str | None = aligned.text[start:end]
@@ -46,23 +53,16 @@ def as_proto(aligned: Aligned, encoded_by: Model | None = None) -> Any:
 def as_nbest_proto(protos: list[Any], scores: list[float]) -> Any:
     for proto, score in zip(protos, scores, strict=True):
         proto.score = score
-    return _classes()["NBestSentencePieceText"](nbests=protos)
+    return _message("NBestSentencePieceText", nbests=protos)
 
 
-def as_offset_mapping(aligned: Aligned, in_bytes: bool, with_text: bool) -> dict[str, Any]:
+def as_offset_mapping(aligned: Aligned, in_bytes: bool) -> dict[str, Any]:
     text, ids, pieces, spans = aligned
     if not in_bytes:
-        return ({"text": text} if with_text else {}) | {
-            "ids": ids,
-            "pieces": pieces,
-            "offsets": spans,
-        }
+        return {"ids": ids, "pieces": pieces, "offsets": spans}
     places = byte_positions(text)
-    return ({"text": text.encode()} if with_text else {}) | {
-        "ids": ids,
-        "pieces": list(map(str.encode, pieces)),
-        "offsets": [(places[start], places[end]) for start, end in spans],
-    }
+    offsets = [(places[start], places[end]) for start, end in spans]
+    return {"ids": ids, "pieces": list(map(str.encode, pieces)), "offsets": offsets}
 
 
 def byte_positions(text: str) -> range | list[int]:

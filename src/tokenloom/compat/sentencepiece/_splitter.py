@@ -137,7 +137,8 @@ class Splitter:
 
 
 def _dropping_engine(spec: Spec) -> _kernel.Engine:
-    assert isinstance(spec.model, BPE)
+    if not isinstance(spec.model, BPE):
+        raise ProcessorError("sampling needs a Unigram or BPE model")
     pipeline, folding = compile_pipeline(spec)
     return build_engine(spec, Tables(pipeline, folding, with_final_drops(spec.model, folding)))
 
