@@ -20,6 +20,11 @@ PLACEHOLDERS = "the placeholders"
 _DICT_ATTRIBUTES = frozenset(dir(dict))
 _LOOP_FACTS = frozenset(["first", "last", "index", "index0"])
 _WITH_METHODS = (str, bytes, int)
+_PLAIN_METHODS: dict[type, set[str]] = {
+    str: {*AFFIX_TESTS, "lstrip", "rstrip", "split", "strip"},
+    dict: {"get", "items"},
+}
+"""The commonest. They change nothing, call nothing, and make no more than they are given."""
 _SELECTING = frozenset(["count", "first", "items", "last", "length"])
 """Filters that are quick, and make nothing new."""
 _MAKING_MARKUP = ("safe", "e", "escape", "forceescape")
@@ -43,7 +48,11 @@ class _Sandbox(ImmutableSandboxedEnvironment):
             return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
         if kind is LoopContext and attribute in _LOOP_FACTS:
             return getattr(obj, attribute)
-        if kind is Namespace and not attribute.startswith("_") and hasattr(obj, attribute):
+        if kind is Namespace and not attribute.startswith("_"):
+            value = getattr(obj, attribute, utils.missing)
+            if value is not utils.missing:
+                return value
+        if attribute in _PLAIN_METHODS.get(kind, ()):
             return getattr(obj, attribute)
         return super().getattr(obj, attribute)
 
@@ -51,23 +60,34 @@ class _Sandbox(ImmutableSandboxedEnvironment):
         return context.parent[TRACE].allow(output_limits.calculate(operator, left, right))
 
     def call(self, context: Context, function: Any, /, *arguments: Any, **options: Any) -> Any:
+        if function is Namespace:
+            return Namespace(*arguments, **_without_jinjas_own(options))
         method = getattr(function, "__wrapped__", function)  # The sandbox wraps `str.format`.
-        subject = getattr(method, "__self__", None)
+        subject, name = getattr(method, "__self__", None), getattr(method, "__name__", None)
         trace = context.parent[TRACE]
-        if isinstance(subject, _WITH_METHODS) and method.__name__ in output_limits.GROWING:
-            arguments = tuple(_listed(value, trace) for value in arguments)
-            output_limits.check_output(method.__name__, subject, [*arguments, *options.values()])
-        if isinstance(subject, str) and method.__name__ in AFFIX_TESTS:
+        if name in AFFIX_TESTS and isinstance(subject, str):
             # Escaping must not change the branch that a template takes.
-            function = getattr(unescape(subject, context.parent[PLACEHOLDERS]), method.__name__)
-        is_blind = isinstance(subject, str | dict) and method.__name__ in BLIND_METHODS
-        if not (is_blind or function is Namespace or isinstance(function, Macro)):
+            function = getattr(unescape(subject, context.parent[PLACEHOLDERS]), name)
+        if name in _PLAIN_METHODS.get(type(subject), ()):
+            return trace.allow(function(*arguments, **_without_jinjas_own(options)))
+        if name in output_limits.GROWING and isinstance(subject, _WITH_METHODS):
+            arguments = tuple(_listed(value, trace) for value in arguments)
+            output_limits.check_output(name, subject, [*arguments, *options.values()])
+        is_blind = isinstance(subject, str | dict) and name in BLIND_METHODS
+        if not (is_blind or isinstance(function, Macro)):
             _watch(context, subject, arguments, options)
         trace.calls += 1
         limits.check_levels(trace.calls)
         result = super().call(context, function, *arguments, **options)
         trace.calls -= 1
         return trace.allow(result)
+
+
+def _without_jinjas_own(options: dict[str, Any]) -> dict[str, Any]:
+    """Jinja adds these to each call within a loop or a block."""
+    options.pop("_loop_vars", None)
+    options.pop("_block_vars", None)
+    return options
 
 
 def _watch(context: Context, *values: Any) -> None:

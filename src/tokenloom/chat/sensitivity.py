@@ -28,7 +28,9 @@ def sought_by(tree: nodes.Template) -> frozenset[str]:
     They are its literals, apart from those that it only writes, white space, and names of fields.
     """
     sought = set(_not_written(tree))
-    for call in tree.find_all((nodes.Call, nodes.Filter)):
+    calls: list[nodes.Call | nodes.Filter]
+    calls = [*tree.find_all(nodes.Call), *tree.find_all(nodes.Filter)]
+    for call in calls:
         name = call.name if isinstance(call, nodes.Filter) else getattr(call.node, "attr", "")
         if name in _STRIPPING:
             sought.update("".join(text for each in call.args for text in _not_written(each)))

@@ -66,7 +66,7 @@ class Template:
         """`placeholders` are those of an escaped context. `seconds` lowers the limit on time."""
         trace = tracing.Trace(context["messages"], seconds)
         own = {tracing.TRACE: trace, PLACEHOLDERS: placeholders or {}}
-        inner = self._compiled.new_context({**context, **own})
+        inner = self._compiled.new_context({**sandbox().globals, **context, **own}, shared=True)
         parts = []
         try:
             # Jinja's `generate` would tie an error, and all that the template made, into a cycle.
