@@ -1,12 +1,14 @@
 """Real chat templates, and conversations to render with them."""
 
+import json
+import random
 import re
 from functools import cache
 from itertools import groupby
 
 import tokenloom
 from tests.support.corpus import tokenizer
-from tests.support.data import data_path
+from tests.support.data import data_path, sample
 
 TEMPLATES = {
     "qwen3": "qwen3",
@@ -96,3 +98,31 @@ def learnt(model, result):
     tok = tokenizer(f"copies/{model}") if isinstance(model, str) else model
     runs = groupby(zip(result.ids, result.assistant_mask, strict=True), lambda pair: pair[1])
     return [tok.decode([id for id, _ in run]) for is_learnt, run in runs if is_learnt]
+
+
+def chat_model(folder, model="qwen3"):
+    """A model's folder, with trl's copy of its template."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for path in data_path(f"copies/{model}").iterdir():
+        (folder / path.name).write_bytes(path.read_bytes())
+    (folder / "chat_template.jinja").write_text(trl_template(TEMPLATES[model]), "utf-8")
+    return folder
+
+
+def conversations_of_text(count, seed=0):
+    """Records of one to three exchanges, with texts of many lengths."""
+    rng, text = random.Random(seed), " ".join(sample("english", 40, 2000))
+
+    def some(most):
+        start = rng.randrange(len(text) - most)
+        return text[start : start + rng.randint(10, most)]
+
+    def exchange():
+        return say("user", some(200)), say("assistant", some(600))
+
+    turns = (rng.choice([1, 1, 2, 3]) for _ in range(count))
+    return [{"messages": [each for _ in range(n) for each in exchange()]} for n in turns]
+
+
+def json_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)

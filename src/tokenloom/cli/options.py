@@ -44,6 +44,16 @@ Encoding = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="That of files without a byte-order mark, if not UTF-8."),
 ]
+Chat = Annotated[
+    bool,
+    typer.Option(
+        "--chat", help="Read conversations (messages or ShareGPT), and use the chat template."
+    ),
+]
+TrainOn = Annotated[
+    Literal["all", "last"],
+    typer.Option(help="With --chat, which of the assistant's messages are learnt."),
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Write the results as JSON.")]
 
 
@@ -118,7 +128,11 @@ class Inputs:
     ] = "fail"
 
     def find(
-        self, *, for_training: bool = False, is_output: Callable[[str], bool] | None = None
+        self,
+        *,
+        for_training: bool = False,
+        chat: bool = False,
+        is_output: Callable[[str], bool] | None = None,
     ) -> tuple["Listing", "ReadOptions"]:
         """Call this before loading a tokenizer, so that a mistyped name is reported at once."""
         from msgspec.structs import replace
@@ -132,6 +146,7 @@ class Inputs:
             lines=self.lines,
             encoding=self.encoding,
             on_error=self.on_error,
+            chat=chat,
         )
         selection = Selection(self.split, tuple(self.exclude or ()), needs_split=for_training)
         listing = list_inputs(self.files or ["-"], reading, selection, is_output)
@@ -145,6 +160,15 @@ class Inputs:
 
         listing, reading = self.find()
         return iter_documents(listing.sources, reading, report_skipped)
+
+
+def check_chat(chat: bool, train_on: str, *, has_text_options: bool) -> None:
+    if chat and has_text_options:
+        raise typer.BadParameter(
+            "--text, --no-add-special and --no-parse-special do not apply", param_hint="--chat"
+        )
+    if train_on != "all" and not chat:
+        raise typer.BadParameter("it needs --chat", param_hint="--train-on")
 
 
 def read_options(**given: Any) -> "ReadOptions":

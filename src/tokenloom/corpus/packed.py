@@ -75,6 +75,8 @@ class Packed(Sequence[Ids]):
         if not 0 <= start < end <= self._first_tokens[-1]:
             raise FormatError(f"{self._folder}: the bounds of document {number} are damaged")
         ids = self._ids(start, end)
+        if not self._layout.has_separator:
+            return ids
         return ids[1:] if self._layout.separator_first else ids[:-1]
 
     def windows(self, length: int) -> Sequence[NDArray[np.int64]]:

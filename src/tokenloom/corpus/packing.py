@@ -6,17 +6,30 @@ import numbers
 import warnings
 from collections.abc import Sequence
 from concurrent.futures import Executor
+from contextlib import suppress
+from datetime import date
+from typing import Any, Literal
 
 from tokenloom._util.arguments import check_choice, checked_count, checked_flag
 from tokenloom._util.files import accessing
+from tokenloom.chat.selection import TRAIN_ON
 from tokenloom.config import default_threads
+from tokenloom.corpus.conversations import ChatOptions, check_template, template_hash, writes_date
 from tokenloom.corpus.executors import Workers
 from tokenloom.corpus.shards import llmc
 from tokenloom.corpus.shards.fingerprint import fingerprint
 from tokenloom.corpus.shards.folder import Folder, stray_files
 from tokenloom.corpus.shards.job import Job
-from tokenloom.corpus.shards.layouts import LAYOUTS, Layout
-from tokenloom.corpus.shards.manifest import RULES, Choice, Format, Manifest, Recipe, storable
+from tokenloom.corpus.shards.layouts import LAYOUTS, ChatParquet, Layout
+from tokenloom.corpus.shards.manifest import (
+    RULES,
+    Choice,
+    Format,
+    Manifest,
+    Recipe,
+    read_record,
+    storable,
+)
 from tokenloom.corpus.shards.rerun import pack_into
 from tokenloom.corpus.storage import storage_path
 from tokenloom.documents.arrow import import_pyarrow
@@ -24,13 +37,13 @@ from tokenloom.documents.listing import list_inputs
 from tokenloom.documents.rows import InputFormat, OnError, ReadOptions
 from tokenloom.documents.selection import Globs, Listing, Selection
 from tokenloom.documents.sources import Inputs, PathName, Source
-from tokenloom.errors import InputError, InputTypeError
+from tokenloom.errors import InputError, InputTypeError, TokenloomError
 from tokenloom.tokenizer import Tokenizer, core_of
 
 # In a chat model's folder, `eos_id` is the end of a turn. Documents end with one of these.
 _END_OF_TEXT = ("<|endoftext|>", "<|end_of_text|>", "<｜end▁of▁sentence｜>", "<eos>", "</s>")
 # Each thread has a word cache, and parsing holds the GIL: more cost memory and gain little.
-_MOST_THREADS_BY_DEFAULT = 8
+MOST_WORKERS_BY_DEFAULT = 8
 
 
 def pack(
@@ -38,7 +51,7 @@ def pack(
     inputs: Inputs | Listing,
     out: PathName,
     *,
-    format: Format = "megatron",
+    format: Format | None = None,
     field: str = "text",
     split: str | None = None,
     exclude: Globs | None = None,
@@ -48,6 +61,9 @@ def pack(
     validation: float = 0.0,
     shuffle: bool = False,
     seed: int = 0,
+    chat: bool = False,
+    seq_len: int | None = None,
+    train_on: Literal["all", "last"] = "all",
     input_format: InputFormat | None = None,
     lines: bool = False,
     encoding: str | None = None,
@@ -65,7 +81,7 @@ def pack(
     Args:
         inputs: Files, folders, archives, globs or fsspec URLs of text, JSON, CSV, Parquet or Arrow.
         out: A folder, or an fsspec URL.
-        format: "megatron", "llmc", "nanogpt" or "parquet".
+        format: "megatron" (the default), "llmc", "nanogpt" or "parquet".
         field: The field of a table that holds the document. "doc.body" is a nested one.
         split: Which split of a data set to read: one, or "train+test", or "all".
         exclude: Globs of what to leave out of folders, as in a .gitignore file.
@@ -75,6 +91,10 @@ def pack(
         validation: The share of the documents that go to the split "val", by a hash of each text.
         shuffle: Whether to put the documents in a random order over the whole corpus.
         seed: Decides that order.
+        chat: Whether each record is a conversation. They go through the chat template into
+            Parquet, as `input_ids`, `labels` and `seq_lengths`.
+        seq_len: With `chat`, whole conversations are packed into rows of up to so many tokens.
+        train_on: With `chat`, whether all of the assistant's messages are learnt, or the last.
         input_format: How to read the files. By default their endings and content decide.
         lines: Whether each line of a text file is a document.
         encoding: That of files without a byte-order mark, if it is not UTF-8.
@@ -97,17 +117,29 @@ def pack(
         lines=checked_flag(lines, "lines"),
         encoding=encoding,
         on_error=on_error,
+        chat=checked_flag(chat, "chat"),
     )
     seed = checked_count(seed, "seed", lowest=0, highest=2**62)
     shuffle_seed = seed if checked_flag(shuffle, "shuffle") else None
     if seed and not shuffle:
         raise InputError("a seed decides the order of a shuffle; pass --shuffle too")
-    recipe = _recipe(tok, format, separator, add_bos, shard_size, validation, shuffle_seed, reading)
+    folder = Folder(storage_path(out))
+    if chat:
+        if format not in (None, "parquet") or separator is not None or add_bos is not None:
+            raise InputError(
+                "--chat writes Parquet, and the chat template decides what goes around a "
+                "conversation; leave out --format, --separator and --add-bos"
+            )
+        framing = _chat_framing(tok, seq_len, train_on, folder)
+    elif seq_len is not None or train_on != "all":
+        raise InputError("--seq-len and --train-on are for conversations; pass --chat too")
+    else:
+        framing = _text_framing(tok, "megatron" if format is None else format, separator, add_bos)
+    recipe = _recipe(tok, framing, shard_size, validation, shuffle_seed, reading)
     if workers is not None:
         workers = checked_count(workers, "workers", lowest=1)
-    elif executor is None:
-        workers = min(default_threads(), _MOST_THREADS_BY_DEFAULT)
-    folder = Folder(storage_path(out))
+    elif executor is None:  # Templates hold the GIL, so only processes share that work.
+        workers = 1 if chat else min(default_threads(), MOST_WORKERS_BY_DEFAULT)
     if isinstance(inputs, Listing):  # the command lists and reports before it loads a tokenizer
         listing = inputs
     else:
@@ -135,37 +167,71 @@ def _choice(listing: Listing) -> Choice:
 
 def _recipe(
     tok: Tokenizer,
-    format: Format,
-    separator: str | int | None,
-    add_bos: bool | None,
+    framing: tuple[Layout, dict[str, Any]],
     shard_size: int | None,
     validation: float,
     shuffle_seed: int | None,
     reading: ReadOptions,
 ) -> Recipe:
-    check_choice(format, "format", LAYOUTS)
-    if format == "parquet":
+    """`framing` has the layout, and the fields in which texts and conversations differ."""
+    layout, fields = framing
+    if fields["format"] == "parquet":
         import_pyarrow()
     if not isinstance(validation, numbers.Real) or not 0 <= validation < 1:
         raise InputError(f"validation must be at least 0 and below 1, not {validation!r}")
-    layout = LAYOUTS[format](tok.vocab_size)
-    separator_id, separator_token = _separator(tok, separator)
-    opening = _opening(tok, add_bos)
     return Recipe(
         rules=RULES,
         tokenizer=fingerprint(tok),
         vocab_size=tok.vocab_size,
-        format=format,
         dtype=layout.id_type,
-        separator=separator_id,
-        separator_token=separator_token,
-        bos=next(iter(opening), None),
-        after_bos=tuple(opening[1:]),
         shard_size=_shard_size(layout, shard_size),
         validation=float(validation),
         shuffle_seed=shuffle_seed,
         reading=reading,
+        **fields,
     )
+
+
+def _text_framing(
+    tok: Tokenizer, format: Format, separator: str | int | None, add_bos: bool | None
+) -> tuple[Layout, dict[str, Any]]:
+    check_choice(format, "format", LAYOUTS)
+    layout = LAYOUTS[format](tok.vocab_size)
+    separator_id, separator_token = _separator(tok, separator)
+    opening = _opening(tok, add_bos)
+    return layout, {
+        "format": format,
+        "separator": separator_id,
+        "separator_token": separator_token,
+        "bos": next(iter(opening), None),
+        "after_bos": tuple(opening[1:]),
+    }
+
+
+def _chat_framing(
+    tok: Tokenizer, seq_len: int | None, train_on: Literal["all", "last"], folder: Folder
+) -> tuple[Layout, dict[str, Any]]:
+    check_template(tok)
+    check_choice(train_on, "train_on", TRAIN_ON)
+    if seq_len is not None:
+        seq_len = _whole_number("seq_len", seq_len, 1, ChatParquet.longest_document)
+    today = _first_day(folder) if writes_date(tok) else None
+    chat = ChatOptions(seq_len=seq_len, train_on=train_on, template=template_hash(tok), today=today)
+    fields = {"format": "parquet", "separator": 0, "separator_token": "", "bos": None, "chat": chat}
+    return ChatParquet(tok.vocab_size, seq_len), fields
+
+
+def _first_day(folder: Folder) -> date:
+    """That of the run in the folder, so that it can be resumed or recognised on a later day."""
+    for each in (folder.replacement, folder):
+        with suppress(OSError, TokenloomError):  # Any damage is reported in its turn.
+            if each.manifest_path.exists():
+                recipe = read_record(each.manifest_path, Manifest).recipe
+            else:
+                recipe = each.read_checkpoint().manifest.recipe
+            if recipe.chat and recipe.chat.today:
+                return recipe.chat.today
+    return date.today()
 
 
 def _separator(tok: Tokenizer, given: str | int | None) -> tuple[int, str]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from tokenloom.documents import arrow
+from tokenloom.documents.arrow_conversations import ROWS_AT_ONCE, chat_columns, read_conversations
 from tokenloom.documents.rows import ReadOptions, Rows
 from tokenloom.errors import FormatError
 
@@ -23,11 +24,30 @@ def read_arrow(file: IO[bytes], name: str, options: ReadOptions, report: Report)
         raise FormatError(f"{name}: not a valid Arrow file: it is empty")
     mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
     with arrow.reporting_damage(name, "Arrow"):
-        for rows in arrow.read_column(_arrays(mapped, name, options.field, report), name, options):
+        if options.chat:
+            blocks = read_conversations(_batches(mapped, name, options, report), name, options)
+        else:
+            blocks = arrow.read_column(_arrays(mapped, name, options.field, report), name, options)
+        for rows in blocks:
             # Pages that have been read would count as this process's memory until the end.
             if hasattr(mapped, "madvise"):
                 mapped.madvise(mmap.MADV_DONTNEED)
             yield rows
+
+
+def _batches(mapped: mmap.mmap, name: str, options: ReadOptions, report: Report) -> Iterator[Any]:
+    """A few rows at a time, of the columns that make up a conversation."""
+    pyarrow = arrow.import_pyarrow()
+    is_stream = mapped[:6] != b"ARROW1"
+    data = pyarrow.BufferReader(mapped)
+    reader = (pyarrow.ipc.open_stream if is_stream else pyarrow.ipc.open_file)(data)
+    columns = chat_columns(reader.schema, name, options)
+    batches = reader if is_stream else map(reader.get_batch, range(reader.num_record_batches))
+    for count, batch in enumerate(batches, 1):
+        batch = batch.select(columns)
+        batch.validate(full=True)  # pyarrow trusts a file's offsets unless it is asked to check.
+        yield from (batch.slice(at, ROWS_AT_ONCE) for at in range(0, len(batch), ROWS_AT_ONCE))
+        report(data.tell() / len(mapped) if is_stream else count / reader.num_record_batches)
 
 
 def _arrays(mapped: mmap.mmap, name: str, field: str, report: Report) -> Iterator[Any]:

@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tokenloom.documents import streams
+from tokenloom.documents.conversations import conversation_of
 from tokenloom.documents.encodings import HAS_NUL, wrong_encoding
 from tokenloom.documents.fields import find_field, missing_field
 from tokenloom.documents.rows import BadRow, ReadOptions, Row, Rows, gather
@@ -90,7 +91,7 @@ def has_column(blocks: streams.Blocks, name: str, options: ReadOptions) -> bool:
 def _find_header(lines: _Lines, name: str, options: ReadOptions) -> _Header | None:
     """The first line that names the field. Only narrower lines, a title, may stand above it."""
     csv.field_size_limit(max(csv.field_size_limit(), _LONGEST_ROW))
-    field = options.field
+    field = options.fields[0]
     separators = "\t" if options.input_format in _TSV_FORMATS else _SEPARATORS
     above: list[_Header] = []
     advice = ""
@@ -98,7 +99,7 @@ def _find_header(lines: _Lines, name: str, options: ReadOptions) -> _Header | No
         readings = [_split(line, number, separator) for separator in separators]
         readings.sort(key=lambda reading: -len(reading.names))
         for header in readings:
-            if find_field(header.names, field) is not None:
+            if _column(header, options) is not None:
                 if _is_title(above, header):
                     return header
                 advice = advice or f"; if line {number} is the header, delete the lines above it"
@@ -110,6 +111,11 @@ def _find_header(lines: _Lines, name: str, options: ReadOptions) -> _Header | No
     is_utf8 = _encoded("".join(likely.names)) is not None
     reason = missing_field(likely.names, field) if is_utf8 else wrong_encoding()
     raise FormatError(f"{name}, line {likely.line}: {reason}{advice}")
+
+
+def _column(header: _Header, options: ReadOptions) -> int | None:
+    columns = (find_field(header.names, field) for field in options.fields)
+    return next((column for column in columns if column is not None), None)
 
 
 def _is_title(above: list[_Header], header: _Header) -> bool:
@@ -130,9 +136,9 @@ def _split(line: str, number: int, separator: str) -> _Header:
 def _rows(
     lines: _Lines, header: _Header, name: str, options: ReadOptions, is_tsv: bool
 ) -> Iterator[Row]:
-    field = options.field
-    column = find_field(header.names, field)
+    column = _column(header, options)
     assert column is not None
+    field = header.names[column].strip() if options.chat else options.field
     if header.names.count(header.names[column]) > 1:
         raise FormatError(f"{name}, line {header.line}: two columns are named {field!r}")
     columns = len(header.names)
@@ -182,6 +188,9 @@ def _rows(
             yield BadRow(name, number, HAS_NUL)
         elif (text := _encoded(cells[column])) is None:
             yield BadRow(name, number, wrong_encoding())
+        elif options.chat:
+            record = dict(zip(map(str.strip, header.names), cells, strict=False))
+            yield conversation_of(record, options, name, number)
         else:
             yield text
 

@@ -114,7 +114,7 @@ def _by_signature(head: bytes, asked: Kind | None) -> Content | None:
 def _is_json(source: Source, start: streams.Lookahead, options: ReadOptions) -> bool:
     """For a file whose name does not tell. A single object from a pipe is meant as it is typed."""
     survey = survey_json(source.name, start, options, is_named_json=False)
-    return survey.has_records or (survey.has_field and not source.is_pipe)
+    return survey.has_records or (survey.has_field and (options.chat or not source.is_pipe))
 
 
 def survey_json(
@@ -132,13 +132,14 @@ def survey_json(
             found = json_values.iter_records(texts, name, _LONGEST_SURVEYED)
             for _, record in itertools.islice(found, 2):
                 records.append(record)
-    documents = [json_values.document_of(record, name, 1, options.field) for record in records]
+    documents = [json_values.document_of(record, name, 1, options) for record in records]
     has_field = not all(isinstance(document, BadRow) for document in documents)
     # The first record is broken or very long. If it seems to hold the field, the reader decides.
     if not records and (is_named_json or (opening and len(head) == streams.HEAD_BYTES)):
-        key = re.escape(options.field.rpartition(".")[2])
+        key = "|".join(re.escape(field.rpartition(".")[2]) for field in options.fields)
+        value = r"\[" if options.chat else '"'
         text = "".join(decoded(iter([head]), name, encoding, "replace"))
-        has_field = bool(re.search(rf'"{key}"\s*:\s*"', text))
+        has_field = bool(re.search(rf'"({key})"\s*:\s*{value}', text))
     is_array = bool(opening and opening[1])
     objects = sum(isinstance(record, dict) for record in records)
     return JsonSurvey(has_field, objects >= (1 if is_array else 2), is_array)

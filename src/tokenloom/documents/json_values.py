@@ -11,6 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from tokenloom.documents.conversations import conversation_of
 from tokenloom.documents.fields import find_nested, missing_nested
 from tokenloom.documents.rows import BadRow, ReadOptions, Row, Rows, gather
 from tokenloom.errors import FormatError
@@ -30,7 +31,7 @@ parse_at = json.JSONDecoder().raw_decode
 
 def read_json(texts: Iterator[str], name: str, options: ReadOptions) -> Iterator[Rows]:
     records = iter_records(texts, name, _LONGEST_RECORD)
-    return gather((document_of(each, name, line, options.field) for line, each in records), options)
+    return gather((document_of(each, name, line, options) for line, each in records), options)
 
 
 def iter_records(texts: Iterator[str], name: str, longest: int) -> Iterator[tuple[int, object]]:
@@ -51,9 +52,12 @@ def iter_records(texts: Iterator[str], name: str, longest: int) -> Iterator[tupl
                 raise window.fault(f"not valid JSON: {cause}")
 
 
-def document_of(record: object, name: str, line: int, field: str) -> Row:
+def document_of(record: object, name: str, line: int, options: ReadOptions) -> Row:
     if not isinstance(record, dict):
         return BadRow(name, line, f"expected a JSON object, not {_describe(record)}")
+    if options.chat:
+        return conversation_of(record, options, name, line)
+    field = options.field
     text = record.get(field)
     if isinstance(text, str):
         return text

@@ -13,7 +13,7 @@ import msgspec
 
 from tokenloom.documents import json_values, streams
 from tokenloom.documents.encodings import wrong_encoding
-from tokenloom.documents.rows import BadRow, ReadOptions, Row, Rows, gather
+from tokenloom.documents.rows import BadRow, ChatRow, ReadOptions, Row, Rows, gather
 
 # An array, or an object that goes on after its first line.
 _SPANS_LINES = re.compile(rb"\s*(\[|\{\s*[\r\n]|\{[^\r\n]*[,:\[{] *[\r\n]+[^{\r\n])")
@@ -37,6 +37,9 @@ class JsonLines(msgspec.Struct):
 
         Only the latter takes a lone surrogate or a NaN, and lets a bad line be named or skipped.
         """
+        if self.options.chat:
+            rows = [row for row in self._line_by_line() if isinstance(row, ChatRow | BadRow)]
+            return Rows([], [], self.size, conversations=rows)
         for decoder, text_of in _decoders(self.options.field):
             try:
                 records = decoder.decode_lines(self.data)
@@ -70,7 +73,7 @@ class JsonLines(msgspec.Struct):
                 yield BadRow(self.name, number, json_values.TOO_DEEP)
             else:
                 for record in records:
-                    yield json_values.document_of(record, self.name, number, self.options.field)
+                    yield json_values.document_of(record, self.name, number, self.options)
 
 
 def has_record_lines(head: bytes) -> bool:

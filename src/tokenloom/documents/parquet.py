@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from tokenloom.documents import arrow, streams
+from tokenloom.documents.arrow_conversations import ROWS_AT_ONCE, chat_columns, read_conversations
 from tokenloom.documents.rows import ReadOptions, Rows
 
 
@@ -24,6 +25,11 @@ def read_parquet(
         )
         groups = groups or range(table.num_row_groups)
         first_row = 1 + sum(_rows_in(table.metadata, range(groups.start)))
+        if options.chat:
+            columns = chat_columns(table.schema_arrow, name, options)
+            batches = _batches(table, groups, columns, report)
+            yield from read_conversations(batches, name, options, first_row)
+            return
         path = arrow.find_column(table.schema_arrow, name, options.field)
         yield from arrow.read_column(_arrays(table, groups, path, report), name, options, first_row)
 
@@ -36,6 +42,17 @@ def rows_in_groups(file: IO[bytes], name: str) -> list[int]:
 
 def _rows_in(metadata: Any, groups: range) -> list[int]:
     return [metadata.row_group(group).num_rows for group in groups]
+
+
+def _batches(
+    table: Any, groups: range, columns: list[str], report: Callable[[float], None]
+) -> Iterator[Any]:
+    done, total = 0, max(sum(_rows_in(table.metadata, groups)), 1)
+    for group in groups:
+        for batch in table.iter_batches(ROWS_AT_ONCE, [group], columns, use_threads=False):
+            done += len(batch)
+            report(done / total)
+            yield batch
 
 
 def _arrays(

@@ -96,6 +96,8 @@ class FileReader:
             content = identify(source, start, options)
             blocks = start.whole()
         self.is_text = content.kind == "text"
+        if options.chat and content.kind == "text":
+            content = Content("text", "--chat needs a table: JSON, CSV, Parquet or Arrow")
         if content.cause:
             yield from gather([BadRow(source.name, 1, content.cause)], options)
         elif content.kind in ("parquet", "arrow"):

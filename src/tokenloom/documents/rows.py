@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, get_args
+from typing import Any, Literal, get_args
 
 from msgspec import Struct
 
@@ -14,6 +14,7 @@ from tokenloom.errors import FormatError, InputError
 
 InputFormat = Literal["text", "jsonl", "csv", "quoted-tsv", "unquoted-tsv", "parquet"]
 OnError = Literal["fail", "skip"]
+Unit = Literal["line", "row"]
 
 _UNFIT_IN_FIELD = re.compile(r'["\\\x00-\x1f\ud800-\udfff]')
 
@@ -26,11 +27,21 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     encoding: str | None = None
     """For a file without a byte-order mark. If there is neither, NUL bytes are not text."""
     on_error: OnError = "fail"
+    chat: bool = False
+    """Whether each record is a conversation."""
+
+    @property
+    def fields(self) -> tuple[str, ...]:
+        """The names to look for, of which the first that a record has counts."""
+        is_usual = self.chat and self.field == "text"
+        return ("messages", "conversations", "conversation") if is_usual else (self.field,)
 
     def __post_init__(self) -> None:
         if self.input_format is not None:
             check_choice(self.input_format, "input_format", get_args(InputFormat))
         check_choice(self.on_error, "on_error", get_args(OnError))
+        if self.chat and (self.lines or self.input_format == "text"):
+            raise InputError("--chat reads conversations from tables, not from lines or text")
         if not isinstance(self.field, str) or _UNFIT_IN_FIELD.search(self.field):
             raise InputError(f"field must be a name with no quote or backslash, not {self.field!r}")
         try:
@@ -46,13 +57,24 @@ class BadRow(Struct, frozen=True):
     file: str
     line: int
     reason: str
-    unit: Literal["line", "row"] = "line"
+    unit: Unit = "line"
 
     def __str__(self) -> str:
         return f"{self.file}, {self.unit} {self.line}: {self.reason}"
 
 
-Row = str | bytes | BadRow
+class ChatRow(Struct):
+    """A conversation, and where it is, since only rendering it shows whether it is a bad row."""
+
+    messages: list[Any]
+    tools: list[Any] | None
+    variables: dict[str, Any] | None
+    file: str
+    line: int
+    unit: Unit
+
+
+Row = str | bytes | ChatRow | BadRow
 
 
 class Rows(Struct):
@@ -64,6 +86,8 @@ class Rows(Struct):
     """About as many bytes as they took in the file, and never 0."""
     skipped_before: Sequence[int] = ()
     """For each skipped row, the index of the text that comes after it."""
+    conversations: list[ChatRow | BadRow] = []
+    """With `chat`, every row is here, in order, and whoever renders them deals with bad ones."""
 
     def parse(self) -> Rows:
         return self
@@ -80,11 +104,15 @@ def gather(rows: Iterable[Row], options: ReadOptions) -> Iterator[Rows]:
     texts: list[str | bytes] = []
     skipped: list[BadRow] = []
     places: list[int] = []
+    conversations: list[ChatRow | BadRow] = []
     size = 0
     for row in rows:
-        if not isinstance(row, BadRow):
+        if isinstance(row, str | bytes):
             texts.append(row)
             size += len(row) + 1
+        elif isinstance(row, ChatRow) or options.chat:
+            conversations.append(row)
+            size += len(repr(row))
         elif options.on_error == "skip":
             skipped.append(row)
             places.append(len(texts))
@@ -92,7 +120,7 @@ def gather(rows: Iterable[Row], options: ReadOptions) -> Iterator[Rows]:
         else:
             raise FormatError(str(row))
         if size >= streams.BLOCK_BYTES:
-            yield Rows(texts, skipped, size, places)
-            texts, skipped, places, size = [], [], [], 0
+            yield Rows(texts, skipped, size, places, conversations)
+            texts, skipped, places, conversations, size = [], [], [], [], 0
     if size:
-        yield Rows(texts, skipped, size, places)
+        yield Rows(texts, skipped, size, places, conversations)

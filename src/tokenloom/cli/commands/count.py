@@ -24,6 +24,8 @@ def count(
     sort: Annotated[
         bool, typer.Option("--sort", help="List the files by their tokens, the largest first.")
     ] = False,
+    chat: options.Chat = False,
+    train_on: options.TrainOn = "all",
     add_special: options.AddSpecial = True,
     parse_special: options.ParseSpecial = True,
     threads: options.Threads = None,
@@ -40,6 +42,13 @@ def count(
     from tokenloom.corpus.counting import count_tokens
     from tokenloom.documents.sources import STANDARD_INPUT
 
+    is_plain = text is None and add_special and parse_special
+    options.check_chat(chat, train_on, has_text_options=not is_plain)
+    if chat:
+        from tokenloom.cli.conversations import count_conversations
+
+        count_conversations(tokenizer, inputs, train_on, sort=sort)
+        return
     if text is not None:
         if inputs.files:
             raise typer.BadParameter("give files or --text, not both")

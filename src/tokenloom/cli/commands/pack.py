@@ -13,6 +13,8 @@ from tokenloom.cli.summary import summarize
 from tokenloom.cli.terminal import say, warnings_as_lines
 
 _MULTIPLES = {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}
+_BYTES_FOR_A_PROCESS = 1 << 23
+"""Rendering fewer bytes of conversations takes little longer than starting a process."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,9 +31,15 @@ def pack(
         str, typer.Option("--out", "-o", metavar="DIR", help="Where to write: a folder or a URL.")
     ],
     format: Annotated[
-        Literal["megatron", "llmc", "nanogpt", "parquet"],
-        typer.Option(help="The layout of the shards."),
-    ] = "megatron",
+        Literal["megatron", "llmc", "nanogpt", "parquet"] | None,
+        typer.Option(help="The layout of the shards.  [default: megatron, or parquet with --chat]"),
+    ] = None,
+    chat: options.Chat = False,
+    seq_len: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="TOKENS", help="With --chat, the length of the rows to fill."),
+    ] = None,
+    train_on: options.TrainOn = "all",
     shard_size: Annotated[
         str | None,
         typer.Option(
@@ -97,9 +105,12 @@ def pack(
     \b
     For example:
       tokenloom pack openai-community/gpt2 corpus/ --out shards --format llmc
+      tokenloom pack Qwen/Qwen3-0.6B sft.jsonl --chat --seq-len 4096 --out data
     """
+    from tokenloom.config import default_threads
     from tokenloom.corpus import packing
     from tokenloom.corpus.cluster import dask_executor
+    from tokenloom.corpus.processes import process_pool
     from tokenloom.corpus.shards.folder import Folder
     from tokenloom.corpus.storage import storage_path
 
@@ -108,7 +119,7 @@ def pack(
         raise typer.BadParameter("must be at least 0 and below 1", param_hint="--validation")
     folder = storage_path(out)
     own_files = Folder(folder).own_files()
-    listing, reading = inputs.find(for_training=True, is_output=own_files)
+    listing, reading = inputs.find(for_training=True, chat=chat, is_output=own_files)
     tok = tokenizer.load()
     with warnings_as_lines(), ExitStack() as stack:
         executor = None
@@ -116,6 +127,12 @@ def pack(
             executor, threads = stack.enter_context(dask_executor(scheduler))
             if not threads:
                 say(f"tokenloom: waiting for a worker to join {scheduler}")
+        elif chat:  # Templates hold the GIL, so threads would gain nothing.
+            useful = sum(source.size or 0 for source in listing.sources) // _BYTES_FOR_A_PROCESS
+            workers = workers or min(
+                default_threads(), packing.MOST_WORKERS_BY_DEFAULT, useful or 1
+            )
+            executor = stack.enter_context(process_pool(workers)) if workers > 1 else None
         manifest = packing.pack(
             tok,
             listing,
@@ -128,6 +145,9 @@ def pack(
             validation=validation,
             shuffle=shuffle,
             seed=seed,
+            chat=chat,
+            seq_len=seq_len,
+            train_on=train_on,
             input_format=reading.input_format,
             lines=reading.lines,
             encoding=reading.encoding,

@@ -28,6 +28,8 @@ def show(
     ] = True,
     html: Annotated[bool, typer.Option("--html", help="Write a web page.")] = False,
     as_json: options.AsJson = False,
+    chat: options.Chat = False,
+    train_on: options.TrainOn = "all",
     add_special: options.AddSpecial = True,
     parse_special: options.ParseSpecial = True,
 ) -> None:
@@ -43,6 +45,13 @@ def show(
         raise typer.BadParameter("give --html or --json, not both")
     if inputs.files and text is not None:
         raise typer.BadParameter("give files or --text, not both")
+    is_plain = text is None and add_special and parse_special
+    options.check_chat(chat, train_on, has_text_options=not is_plain)
+    if chat:
+        from tokenloom.cli.conversations import show_conversations
+
+        show_conversations(tokenizer, inputs, train_on, _PAGE_START if html else None, as_json)
+        return
     documents = inputs.documents() if text is None else [Document("--text", 0, text)]
     tok = tokenizer.load()
 

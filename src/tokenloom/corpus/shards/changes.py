@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import msgspec
 
+from tokenloom.corpus.conversations import ChatOptions
 from tokenloom.corpus.shards.checkpoint import Checkpoint, Planned
 from tokenloom.corpus.shards.checksums import describe_input
 from tokenloom.corpus.shards.job import Job
@@ -24,6 +25,8 @@ def changed_option(earlier: Manifest, recipe: Recipe) -> str | None:
     name = next((name for name in before if before[name] != now[name]), None)
     if name == "tokenizer":
         return "another tokenizer"
+    if name == "template":
+        return "another chat template, or other named tokens"
     if name == "bos" and before[name] is None:
         return f"bos None, not {now[name]} (--no-add-bos leaves it out)"
     if name == "shuffle_seed":
@@ -71,7 +74,9 @@ def compare_inputs(earlier: Checkpoint, job: Job) -> tuple[set[int], str | None]
 
 def _options(recipe: Recipe) -> dict[str, object]:
     options = msgspec.structs.asdict(recipe)
-    return options | msgspec.structs.asdict(options.pop("reading"))
+    chat = msgspec.structs.asdict(options.pop("chat") or ChatOptions())
+    reading = msgspec.structs.asdict(options.pop("reading"))
+    return {"chat": reading["chat"]} | options | reading | chat
 
 
 def _order(recipe: Recipe) -> str:

@@ -14,6 +14,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from tokenloom.corpus.pieces import Piece, iter_pieces
+from tokenloom.corpus.shards.chat_rows import encode_conversations
 from tokenloom.corpus.shards.layouts import layout_of
 from tokenloom.corpus.shards.manifest import SPLITS, Recipe, Split
 from tokenloom.corpus.shards.views import Ends, Ids
@@ -72,6 +73,9 @@ def frame_files(
 
 
 def encode_framed(piece: Piece, tok: Tokenizer, recipe: Recipe) -> Framed:
+    if recipe.chat:
+        ids, ends, skipped, texts = encode_conversations(piece, tok, recipe)
+        return Framed(ids, ends, skipped, held_out(texts, recipe.validation) if texts else False)
     layout = layout_of(recipe)
     before, after = [], []
     if piece.starts_document:

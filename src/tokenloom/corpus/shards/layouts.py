@@ -14,11 +14,13 @@ from contextlib import AbstractContextManager
 import numpy as np
 
 from tokenloom._util.files import accessing
+from tokenloom.corpus.shards.chat_rows import COLUMNS, table_of
 from tokenloom.corpus.shards.checksums import HashingWriter
 from tokenloom.corpus.shards.manifest import Format, IdType, Recipe, Shard
 from tokenloom.corpus.shards.parts import Stretch
 from tokenloom.corpus.shards.views import (
     END,
+    ChatView,
     FlatView,
     MegatronView,
     ParquetView,
@@ -45,6 +47,7 @@ class Layout(ABC):
     largest_shard_size = 2**62
     longest_document = 2**62
     header_bytes = 0
+    has_separator = True
     separator_first = False
     splits_documents = False
     """Whether a shard ends exactly at its size, or goes on to the end of the document."""
@@ -176,6 +179,46 @@ class Parquet(Layout):
         return ParquetView(find(".parquet"), shard.documents, shard.tokens)
 
 
+class ChatParquet(Layout):
+    """Rows of whole conversations, in the columns `input_ids`, `labels` and `seq_lengths`."""
+
+    default_shard_size = 100_000_000
+    suffixes = (".parquet",)
+    longest_document = Parquet.longest_document
+    has_separator = False
+
+    # Each row group is filled on its own, and may leave about one row empty.
+    _ROWS_IN_A_GROUP = 256
+    _ROW_GROUP_TOKENS = (1 << 21, 1 << 25)
+
+    def __init__(self, vocab_size: int, seq_len: int | None) -> None:
+        super().__init__(vocab_size)
+        self._seq_len = seq_len
+
+    def _id_type(self, vocab_size: int) -> IdType:
+        return "int32"
+
+    def write(self, stretch: Stretch, create: Create) -> dict[str, int]:
+        arrow = import_pyarrow()
+        schema = arrow.schema([(name, arrow.list_(arrow.int32())) for name in COLUMNS])
+        least, most = self._ROW_GROUP_TOKENS
+        tokens = min(max(self._ROWS_IN_A_GROUP * (self._seq_len or 0), least), most)
+        counts = {"rows": 0, "learnt": 0}
+        with (
+            create(".parquet") as file,
+            arrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer,
+        ):
+            for ids, bounds in stretch.batches(tokens):
+                table = table_of(ids, bounds, self._seq_len)
+                writer.write_table(table, row_group_size=len(table))
+                counts["rows"] += len(table)
+                counts["learnt"] += int(np.count_nonzero(ids < 0))
+        return counts
+
+    def open(self, find: Find, shard: Shard) -> ShardView:
+        return ChatView(find(".parquet"), shard.documents, shard.tokens)
+
+
 LAYOUTS: dict[Format, type[Layout]] = {
     "megatron": Megatron,
     "llmc": LlmC,
@@ -185,6 +228,8 @@ LAYOUTS: dict[Format, type[Layout]] = {
 
 
 def layout_of(recipe: Recipe) -> Layout:
+    if recipe.chat:
+        return ChatParquet(recipe.vocab_size, recipe.chat.seq_len)
     return LAYOUTS[recipe.format](recipe.vocab_size)
 
 

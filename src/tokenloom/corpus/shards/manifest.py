@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from tokenloom._util.files import accessing
+from tokenloom.corpus.conversations import ChatOptions
 from tokenloom.corpus.storage.paths import StoragePath
 from tokenloom.documents.rows import ReadOptions
 from tokenloom.errors import FormatError, UnsupportedError
@@ -52,6 +53,8 @@ class Recipe(Struct, frozen=True, kw_only=True):
     shuffle_seed: int | None = None
     """`None` if the documents are in the order of the inputs."""
     reading: ReadOptions
+    chat: ChatOptions | None = None
+    """For conversations, which have no separator and no opening but their template's."""
 
     @property
     def opening(self) -> list[int]:
@@ -81,12 +84,15 @@ class File(Struct, frozen=True):
     xxh128: str
 
 
-class Shard(Struct, frozen=True):
+class Shard(Struct, frozen=True, omit_defaults=True):
     split: Split
     documents: Count
     """Those that end in this shard."""
     tokens: Count
     files: Annotated[list[File], Meta(min_length=1)]
+    rows: Count | None = None
+    learnt: Count | None = None
+    """Only a shard of conversations has these two."""
 
 
 class Manifest(Struct, kw_only=True):

@@ -90,7 +90,7 @@ class ParquetView(ShardView):
         self._path = path
         metadata = self._read(lambda file: file.metadata)
         groups = [metadata.row_group(n) for n in range(metadata.num_row_groups)]
-        self._first_rows = np.cumsum([0, *(group.num_rows for group in groups)])
+        self._first_rows = np.cumsum([0, *map(self._documents_in, groups)])
         self._first_ids = np.cumsum([0, *(group.column(0).num_values for group in groups)])
         if (self._first_rows[-1], self._first_ids[-1]) != (documents, tokens):
             raise FormatError(f"the counts in {path} do not agree with the manifest")
@@ -123,9 +123,15 @@ class ParquetView(ShardView):
     def _rows(self, group: int) -> Any:
         kept, rows = self._kept
         if kept != group:
-            rows = self._read(lambda file: file.read_row_group(group)[0].combine_chunks())
+            rows = self._read(lambda file: self._documents_of(file, group))
             self._kept = group, rows
         return rows
+
+    def _documents_in(self, metadata: Any) -> int:
+        return int(metadata.num_rows)
+
+    def _documents_of(self, file: Any, group: int) -> Any:
+        return file.read_row_group(group)[0].combine_chunks()
 
     def _read(self, read: Callable[[Any], Any]) -> Any:
         arrow = import_pyarrow()
@@ -134,6 +140,19 @@ class ParquetView(ShardView):
                 return read(arrow.parquet.ParquetFile(file))
             except (arrow.ArrowException, OSError) as error:
                 raise FormatError(f"{self._path} is damaged: {error}") from error
+
+
+class ChatView(ParquetView):
+    """Its documents are the conversations, of which a row may hold several."""
+
+    def _documents_in(self, metadata: Any) -> int:
+        return int(metadata.column(metadata.num_columns - 1).num_values)
+
+    def _documents_of(self, file: Any, group: int) -> Any:
+        table = file.read_row_group(group, ["input_ids", "seq_lengths"])
+        ids, lengths = (column.combine_chunks().values for column in table)
+        bounds = np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+        return import_pyarrow().ListArray.from_arrays(bounds, ids)
 
 
 def mapped(path: StoragePath, dtype: np.dtype[Any], offset: int, count: int) -> Array:
