@@ -7,6 +7,8 @@ pytest.register_assert_rewrite("tests.support")
 
 # The reference library warns on standard error whenever a process that used its threads forks.
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
+# Tests of the compiled cache turn it on. No other may depend on what an earlier one has loaded.
+os.environ["TOKENLOOM_COMPILED_DIR"] = ""
 # A shell starts a background job with SIGINT ignored, and child processes would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

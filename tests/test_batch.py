@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import tokenloom
-from tests.support.data import need
+from tests.support.data import data_path, need, sample
 
 ROWS = [[97, 98], [], [195, 169, 33]]
 
@@ -51,8 +51,8 @@ def test_pickles_and_copies_keep_everything():
 
 
 def test_a_pickle_from_a_later_version_is_refused():
-    with pytest.raises(tokenloom.TokenloomError, match="version 2 needs a newer tokenloom"):
-        encode().__setstate__((2, "anything"))
+    with pytest.raises(tokenloom.TokenloomError, match="version 3 needs a newer tokenloom"):
+        encode().__setstate__((3, "anything"))
 
 
 @pytest.mark.parametrize(
@@ -136,3 +136,30 @@ batch = tokenloom.load("bytes").encode_batch(polars.Series(["ab"]), add_special=
 print(polars.Series(batch).to_list())
 """
     assert subprocess.check_output([sys.executable, "-c", script]).strip() == b"[[97, 98]]"
+
+
+@pytest.mark.parametrize("offsets", [False, True])
+@pytest.mark.parametrize("dtype", ["uint16", np.uint32, np.dtype("int32"), "int64"])
+def test_the_ids_have_the_type_that_is_asked_for(dtype, offsets):
+    tok = tokenloom.load(data_path("hub/roberta"))
+    texts = ["", "<s>" + "x" * 99 + " Hello", *sample("multilingual", 300, 2000)]
+    expected = tok.encode_batch(texts).tolist()
+    for threads in 1, 2:
+        batch = tok.encode_batch(texts, dtype=dtype, offsets=offsets, threads=threads)
+        batch = pickle.loads(pickle.dumps(batch))
+        assert batch.ids.dtype == dtype
+        assert batch.tolist() == [row.tolist() for row in batch] == expected
+    assert tok.decode_batch(batch) == tok.decode_batch(expected)
+    assert need("pyarrow").array(batch).to_pylist() == expected
+
+
+def test_a_type_that_cannot_hold_every_id_is_refused():
+    def with_ids(count):
+        return tokenloom.from_vocab(["[UNK]", *map(str, range(1, count))], kind="wordpiece")
+
+    assert with_ids(2**16).encode_batch(["65535"], dtype="uint16").tolist() == [[65535]]
+    with pytest.raises(ValueError, match="go up to 65,536, which does not fit dtype=uint16"):
+        with_ids(2**16 + 1).encode_batch(["1"], dtype="uint16")
+    for dtype in "float32", "int16", ">u4", "nonsense", None:
+        with pytest.raises(ValueError, match="dtype must be one of uint32, uint16, int32, int64"):
+            encode(dtype=dtype)

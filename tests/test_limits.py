@@ -9,8 +9,8 @@ import pytest
 from tests.support.random_stages import precompiled, replace, split, stage
 from tests.support.random_tokenizers import added_token
 from tests.support.samples import small_json, write_folder
+from tests.support.specs import load_spec
 from tokenloom import Tokenizer, TokenloomError
-from tokenloom.loading.sources import load_spec
 from tokenloom.spec import SentencePieceNormalizer, Spec
 
 TOO_MANY = 2**21

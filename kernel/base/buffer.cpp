@@ -6,6 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 #endif
+#if defined(__GLIBC__)
+#include <malloc.h>
+#endif
 
 namespace tokenloom {
 namespace {
@@ -34,6 +37,12 @@ void* reallocate(void* block, size_t bytes) {
 
 void* allocate_zeroed(size_t bytes) {
     return checked(std::calloc(1, bytes), bytes);
+}
+
+void release_free_memory() {
+#if defined(__GLIBC__)
+    malloc_trim(0);
+#endif
 }
 
 }  // namespace tokenloom

@@ -19,6 +19,9 @@ constexpr size_t kHugePage = 2 << 20;
 void* reallocate(void* block, size_t bytes);
 void* allocate_zeroed(size_t bytes);
 
+// Has the allocator give the memory that was freed back to the system, where it would keep it.
+void release_free_memory();
+
 // A growable array that initializes nothing.
 template <class T>
 class Buffer {

@@ -57,6 +57,11 @@ private:
         }
     }
 
+    template <class T>
+    void add(const std::vector<T>& items) {
+        add_table({reinterpret_cast<const char*>(items.data()), items.size() * sizeof(T)});
+    }
+
     void add(const std::string& text) { add_table(text); }
     void add_table(std::string_view bytes);
 
@@ -94,6 +99,13 @@ private:
         if (is_present) {
             read(field.emplace());
         }
+    }
+
+    template <class T>
+    void read(std::vector<T>& items) {
+        Table<T> table;
+        read(table);
+        items.assign(table.begin(), table.end());
     }
 
     void read(std::string& text) { text = read_table(); }

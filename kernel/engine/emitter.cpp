@@ -6,11 +6,11 @@ namespace {
 constexpr size_t kLanes = 4;
 
 // All four are stored, however many count. The next word overwrites the rest.
-TOKENLOOM_INLINE void store_lanes(const u32* lanes, u32 mask, u32* out) {
-    u32 kept[kLanes];
-    std::memcpy(kept, lanes, sizeof kept);
-    for (u32& lane : kept) {
-        lane &= mask;
+template <class Id>
+TOKENLOOM_INLINE void store_lanes(const u32* lanes, u32 mask, Id* out) {
+    Id kept[kLanes];
+    for (size_t at = 0; at < kLanes; ++at) {
+        kept[at] = Id(lanes[at] & mask);
     }
     std::memcpy(out, kept, sizeof kept);
 }
@@ -31,13 +31,12 @@ void Emitter::count_words(std::span<const Value> values) {
 
 // With `kPlaced`, the ids keep their sizes, and each gets the index of its word, for
 // `place_tokens`.
-template <bool kPlaced>
-void Emitter::write_ids(std::span<const Value> values) {
+template <bool kPlaced, class Id>
+void Emitter::write_ids(std::span<const Value> values, Buffer<Id>& ids) {
     constexpr u32 kMask = kPlaced ? ~u32(0) : kNoId;
-    Buffer<u32>& ids = out_->ids;
     Buffer<i32>& words = out_->words;
     size_t end = ids.size();
-    u32* out = ids.room(kLanes * values.size()) - end;
+    Id* out = ids.room(kLanes * values.size()) - end;
     i32* indices = kPlaced ? words.room(kLanes * values.size()) - end : nullptr;
     for (size_t index = 0; index < values.size(); ++index) {
         const Value& value = values[index];
@@ -118,7 +117,7 @@ void Emitter::trim(size_t first) {
 void Emitter::write_offsets(std::span<const Value> values, const Place* places) {
     const size_t first = out_->count;
     with_spans_.clear();
-    write_ids<true>(values);
+    write_ids<true>(values, out_->ids);
     place_tokens(first, places);
     for (const auto [index, token] : with_spans_) {
         const u32 count = values[index].spill_count();
@@ -138,8 +137,10 @@ void Emitter::words(std::span<const Value> values, const Place* places) {
     switch (detail_) {
         case Detail::kCount:
             return count_words(values);
+        case Detail::kNarrowIds:
+            return write_ids<false>(values, out_->narrow_ids);
         case Detail::kIds:
-            return write_ids<false>(values);
+            return write_ids<false>(values, out_->ids);
         case Detail::kOffsets:
             return write_offsets(values, places);
     }
@@ -147,7 +148,9 @@ void Emitter::words(std::span<const Value> values, const Place* places) {
 
 void Emitter::write_one(u32 id, Offset offset, i32 word) {
     ++out_->count;
-    if (detail_ != Detail::kCount) {
+    if (detail_ == Detail::kNarrowIds) {
+        out_->narrow_ids.push_back(u16(id));
+    } else if (detail_ != Detail::kCount) {
         out_->ids.push_back(id);
     }
     if (detail_ == Detail::kOffsets) {

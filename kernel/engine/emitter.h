@@ -34,15 +34,15 @@ public:
 private:
     static constexpr size_t kNone = ~size_t(0);
 
-    // A word whose tokens have their spans spelled out, and the first of those tokens.
+    // A word whose tokens have their spans listed, and the first of those tokens.
     struct WithSpans {
         size_t index;
         size_t token;
     };
 
     void count_words(std::span<const Value> values);
-    template <bool kPlaced>
-    void write_ids(std::span<const Value> values);
+    template <bool kPlaced, class Id>
+    void write_ids(std::span<const Value> values, Buffer<Id>& ids);
     void place_tokens(size_t first, const Place* places);
     void trim(size_t first);
     void write_offsets(std::span<const Value> values, const Place* places);

@@ -78,7 +78,8 @@ Output Engine::encode(std::span<const Document> documents, const Request& reques
     // Room that is never touched costs nothing, and growing later could mean copying.
     Output result;
     const size_t expected = request.detail == Detail::kCount ? 0 : units / 2 + documents.size();
-    result.ids.room(expected);
+    result.ids.room(request.detail == Detail::kNarrowIds ? 0 : expected);
+    result.narrow_ids.room(request.detail == Detail::kNarrowIds ? expected : 0);
     if (request.detail == Detail::kOffsets) {
         result.offsets.room(expected);
         result.words.room(expected);
@@ -93,7 +94,9 @@ Output Engine::encode(std::span<const Document> documents, const Request& reques
     } else {
         encode_on_threads(documents, request, threads, result);
     }
+    workspaces_.keep_to_budget(request.cache_bytes);
     result.ids.shrink_to_fit();
+    result.narrow_ids.shrink_to_fit();
     result.offsets.shrink_to_fit();
     result.words.shrink_to_fit();
     return result;

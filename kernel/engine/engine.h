@@ -9,6 +9,8 @@ class Engine {
 public:
     explicit Engine(EngineParts parts) : parts_(std::move(parts)), workspaces_(parts_) {}
 
+    const EngineParts& parts() const { return parts_; }
+
     // A thread is worth its start, and its cold cache, only for a few windows or more.
     size_t useful_threads(std::span<const Document> documents) const;
 
@@ -27,6 +29,7 @@ public:
             });
             use(workspace.output);
         });
+        workspaces_.keep_to_budget(request.cache_bytes);
     }
 
     // A cut near the end of the start of a document.

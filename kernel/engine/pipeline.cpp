@@ -98,13 +98,14 @@ void PipelineRunner::send(const Document& document, size_t begin, size_t end, bo
                           std::optional<u32> first_char) {
     window_.clear();
     const size_t count = end - begin;
-    const size_t valid =
-        count > kLongestText ? count : document.append_to(window_, begin, end, *pipeline_.tier);
+    if (count > Pipeline::kLongestUncut) {
+        throw BadInput(
+            "the text has a stretch of over 100 MiB with no safe place to cut it, which is the "
+            "limit");
+    }
+    const size_t valid = document.append_to(window_, begin, end, *pipeline_.tier);
     if (valid < count) {
         throw BadInput("the text is not valid UTF-8 at byte " + std::to_string(begin + valid));
-    }
-    if (std::max(count, window_.size()) > kLongestText) {
-        throw BadInput("the text has a stretch of over 2 GB with no safe place to cut it");
     }
     if (window_.empty()) {
         return;

@@ -15,6 +15,9 @@ struct Pipeline {
     // Stages call each other, so their number is a depth of the stack.
     static constexpr size_t kMostStages = 256;
 
+    // A stretch with no safe cut is held whole, which takes tens of bytes for each of its units.
+    static constexpr size_t kLongestUncut = 100 << 20;
+
     std::vector<std::shared_ptr<const Stage>> stages;
     // Whether some stage has to know where the document starts after others have moved its text.
     bool needs_alignments = false;

@@ -6,6 +6,7 @@
 
 #include "engine/pipeline.h"
 #include "engine/trimming.h"
+#include "engine/vocabulary_words.h"
 #include "pre_tokenizers/token_filter.h"
 
 namespace tokenloom {
@@ -18,9 +19,14 @@ struct EngineParts {
     std::vector<u32> before;  // The template's ids.
     std::vector<u32> after;
     Trimming trimming;
+    VocabularyWords words;
+
+    // The first two are stored in other ways: see engine_image.h.
+    void fields(auto& image) { image(word_prefix, before, after, trimming, words); }
 };
 
-enum class Detail : u8 { kCount, kIds, kOffsets };
+// With kNarrowIds, every id must fit in 16 bits.
+enum class Detail : u8 { kCount, kNarrowIds, kIds, kOffsets };
 
 struct Request {
     Detail detail = Detail::kIds;
@@ -40,6 +46,7 @@ constexpr i32 kNoWord = -1;
 struct Output {
     size_t count = 0;
     Buffer<u32> ids;
+    Buffer<u16> narrow_ids;
     Buffer<Offset> offsets;
     Buffer<i32> words;
     Buffer<i64> row_ends;
@@ -47,6 +54,7 @@ struct Output {
     void clear() {
         count = 0;
         ids.clear();
+        narrow_ids.clear();
         offsets.clear();
         words.clear();
         row_ends.clear();

@@ -63,6 +63,7 @@ void ResultCollector::make_room(const Output& part) {
         }
     };
     extend(result_.ids, part.ids);
+    extend(result_.narrow_ids, part.narrow_ids);
     extend(result_.offsets, part.offsets);
     extend(result_.words, part.words);
     extend(result_.row_ends, part.row_ends);
@@ -84,6 +85,7 @@ void ResultCollector::copy(TaskResult& share, Totals before) {
         });
     };
     copy_to(part.ids, result_.ids);
+    copy_to(part.narrow_ids, result_.narrow_ids);
     copy_to(part.offsets, result_.offsets);
     copy_to(part.words, result_.words);
     std::transform(part.row_ends.begin(), part.row_ends.end(),

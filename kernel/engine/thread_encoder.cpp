@@ -23,7 +23,7 @@ ThreadEncoder::ThreadEncoder(const EngineParts& parts, WordCache& cache)
     : parts_(parts),
       cache_(cache),
       runner_(*parts.pipeline, parts.word_prefix.empty() ? parts.model.get() : nullptr, *this),
-      queue_(*parts.model, *parts.pipeline->tier, parts.word_prefix, cache),
+      queue_(parts, cache),
       emitter_(parts, cache) {}
 
 i32 ThreadEncoder::encode(std::span<const Document> documents, const Cursor& from, const Cursor& to,

@@ -9,11 +9,12 @@ Trimming::Trimming(const Pieces& pieces, std::vector<bool> keeps_first_space, u3
     : rounds_(keeps_first_space.begin(), keeps_first_space.end()) {
     if (is_active()) {
         unknown_id_ = unknown_id;
-        spaces_.resize(pieces.size());
+        std::vector<Spaces> spaces(pieces.size());
         for (const u32 id : pieces.ids()) {
             require(utf8::is_valid(pieces[id]), "a token is not valid UTF-8");
-            spaces_[id] = spaces_of(pieces[id]);
+            spaces[id] = spaces_of(pieces[id]);
         }
+        spaces_ = Table<Spaces>::of(std::move(spaces));
     }
 }
 

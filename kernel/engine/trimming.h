@@ -23,7 +23,7 @@ public:
 
     Trimming() = default;
 
-    // One round for each of `keeps_first_space`. `pieces` are spelled as in their file.
+    // One round for each of `keeps_first_space`. `pieces` are as in their file.
     // The token `unknown_id`, unless that is kNoId, has the spaces of the text that it covers.
     Trimming(const Pieces& pieces, std::vector<bool> keeps_first_space, u32 unknown_id);
 
@@ -46,9 +46,11 @@ public:
         }
     }
 
+    void fields(auto& image) { image(rounds_, spaces_, unknown_id_); }
+
 private:
     std::vector<u8> rounds_;
-    std::vector<Spaces> spaces_;
+    Table<Spaces> spaces_;
     u32 unknown_id_ = kNoId;
 };
 

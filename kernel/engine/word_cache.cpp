@@ -7,6 +7,7 @@ void WordCache::allocate(size_t limit) {
     constexpr size_t kMostEntries = 1 << 23;
     const size_t entries = std::min(limit / 2 / sizeof(Entry), kMostEntries);
     limit_ = limit;
+    most_held_ = 0;
     front_ = Slab<Entry>(std::bit_floor(std::clamp<size_t>(entries / 4, 1, 1 << kFrontBits)));
     entries_ = {};
     entries_ = Slab<Entry>(1 + entries + kMostAdded);
@@ -16,6 +17,7 @@ void WordCache::allocate(size_t limit) {
 }
 
 void WordCache::start_over() {
+    most_held_ = most_held();
     front_.clear();
     buckets_.clear();
     used_ = 1;

@@ -126,6 +126,8 @@ public:
 
     // Makes `tidy` also start over once the cache holds `bytes` more than now.
     void limit_growth(size_t bytes) { ceiling_ = held() + bytes; }
+    // The most that it has held, which is the memory that it has touched.
+    size_t most_held() const { return std::max(most_held_, held()); }
     void free_growth() { ceiling_ = SIZE_MAX; }
 
 private:
@@ -168,6 +170,7 @@ private:
     void make_index(size_t buckets);
 
     size_t limit_ = 0;
+    size_t most_held_ = 0;
     size_t ceiling_ = SIZE_MAX;
     Slab<Entry> front_;
     Slab<Entry> entries_;  // The first has no key.

@@ -34,12 +34,12 @@ TOKENLOOM_INLINE void make_key(const char* word, const KeyShape& shape, Key* key
 
 }  // namespace
 
-WordQueue::WordQueue(const Model& model, const Tier& tier, std::string_view prefix,
-                     WordCache& cache)
-    : worker_(model.worker(tier)),
+WordQueue::WordQueue(const EngineParts& parts, WordCache& cache)
+    : worker_(parts.model->worker(*parts.pipeline->tier)),
       sequential_(dynamic_cast<SequentialWorker*>(worker_.get())),
-      prefix_(prefix),
-      fragment_tag_(model.tells_fragments_apart() ? Key::kFragment : 0),
+      prefix_(parts.word_prefix),
+      fragment_tag_(parts.model->tells_fragments_apart() ? Key::kFragment : 0),
+      vocabulary_(parts.words),
       cache_(cache) {}
 
 size_t WordQueue::add_short(const char* text, const Spans& spans, size_t first, bool fragments) {
@@ -96,7 +96,7 @@ void WordQueue::look_in_front() {
     }
     // A short text waits for each load in turn, so its second ones start now, needed or not.
     for (size_t index = 0; size <= kAhead && index < size; ++index) {
-        cache_.prefetch_bucket(keys_[index].hash());
+        vocabulary_.prefetch_bucket(VocabularyWords::hash_of(keys_[index]));
     }
     for (size_t index = 0; index < size - ahead; ++index) {
         ask(index + ahead);
@@ -110,28 +110,51 @@ void WordQueue::look_in_front() {
     }
 }
 
-// Of the words that the front lacks, finds those that the cache has. Each guess goes to the front.
-void WordQueue::look_behind() {
-    const std::span misses = list_missing();
-    for (const u32 index : misses) {
-        cache_.prefetch_bucket(keys_[index].hash());
-    }
-    for (size_t number = 0; number < misses.size(); ++number) {
-        prefetch(guesses_[number] = &cache_.guess(keys_[misses[number]].hash()));
+// This and the next step copy what they find to the front, and strike it from the missing words.
+void WordQueue::look_in_vocabulary() {
+    const std::span missing(missing_.data(), missing_count_);
+    for (const u32 index : missing) {
+        vocabulary_.prefetch_bucket(VocabularyWords::hash_of(keys_[index]));
     }
     const WordCache::Front front = cache_.front();
-    for (size_t number = 0; number < misses.size(); ++number) {
-        const u32 index = misses[number];
+    size_t left = 0;
+    for (const u32 index : missing) {
+        const Key key = keys_[index];
+        const u32 lane = vocabulary_.find(key, VocabularyWords::hash_of(key));
+        // To spare a branch, a word that is not found gets a front entry too, with no key.
+        const Value value{{lane, 0, 0, 0}};
+        front[key.hash()] = {{key.low, choose(lane != 0, key.high, u64(0))}, value};
+        values_[index] = value;
+        missing_[left] = index;
+        left += lane == 0;
+    }
+    missing_count_ = left;
+}
+
+void WordQueue::look_behind() {
+    const std::span missing(missing_.data(), missing_count_);
+    for (const u32 index : missing) {
+        cache_.prefetch_bucket(keys_[index].hash());
+    }
+    for (size_t number = 0; number < missing.size(); ++number) {
+        prefetch(guesses_[number] = &cache_.guess(keys_[missing[number]].hash()));
+    }
+    const WordCache::Front front = cache_.front();
+    size_t left = 0;
+    for (size_t number = 0; number < missing.size(); ++number) {
+        const u32 index = missing[number];
         const Entry& entry = *guesses_[number];
         front[keys_[index].hash()] = entry;
         values_[index] = entry.value;
-        is_missing_[index] = !(entry.key == keys_[index]);
+        missing_[left] = index;
+        left += !(entry.key == keys_[index]);
     }
+    missing_count_ = left;
 }
 
-std::span<const u32> WordQueue::list_missing() {
+void WordQueue::list_missing() {
     std::fill_n(&is_missing_[size_], 64, false);
-    u32* end = misses_.data();
+    u32* end = missing_.data();
     for (u32 first = 0; first < size_; first += 64) {
         u64 bits = 0;
         for (u32 at = 0; at < 64; at += 8) {
@@ -141,7 +164,7 @@ std::span<const u32> WordQueue::list_missing() {
             *end++ = first + u32(std::countr_zero(bits));
         }
     }
-    return {misses_.data(), end};
+    missing_count_ = size_t(end - missing_.data());
 }
 
 TOKENLOOM_INLINE void WordQueue::settle(u32 index, const Entry& entry) {
@@ -287,9 +310,11 @@ void WordQueue::settle_in_turn() {
 
 const Value* WordQueue::resolve(double dropout) {
     look_in_front();
+    list_missing();
+    look_in_vocabulary();
     look_behind();
     settle_long();
-    for (const u32 index : list_missing()) {
+    for (const u32 index : std::span(missing_.data(), missing_count_)) {
         const Key& key = keys_[index];
         if (const Entry* entry = cache_.find(key)) {
             settle(index, *entry);

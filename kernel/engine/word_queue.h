@@ -3,7 +3,7 @@
 #include <array>
 #include <string>
 
-#include "engine/word_cache.h"
+#include "engine/request.h"
 #include "models/sequential.h"
 
 namespace tokenloom {
@@ -14,14 +14,14 @@ struct OutOfVocabulary {
     std::string text;
 };
 
-// Words on their way to their tokens: keyed, probed in the cache, and on a miss given to the model.
-// Each step handles many words, so that the next finds its cache lines already fetched.
+// Words on their way to their tokens. Each becomes a key, and is looked for in three places: the
+// cache's front, the table of the vocabulary's words, and the rest of the cache. The model gets
+// those that are in none. Each step handles many words, so that their memory loads overlap.
 class WordQueue {
 public:
     static constexpr u32 kCapacity = WordCache::kMostAdded;
 
-    // The model sees each word with `prefix` before it, unless it starts with that already.
-    WordQueue(const Model& model, const Tier& tier, std::string_view prefix, WordCache& cache);
+    WordQueue(const EngineParts& parts, WordCache& cache);
 
     u32 size() const { return size_; }
 
@@ -66,8 +66,9 @@ private:
     };
 
     void park(const Word& word, const Key& key);
-    std::span<const u32> list_missing();
+    void list_missing();
     void look_in_front();
+    void look_in_vocabulary();
     void look_behind();
     void settle(u32 index, const Entry& entry);
     void add_fresh(u32 index, const Word& word, Entry* entry);
@@ -80,8 +81,10 @@ private:
 
     std::unique_ptr<Model::Worker> worker_;
     SequentialWorker* sequential_;  // The same worker, if the model is sequential.
+    // The model sees each word with this before it, unless it starts with that already.
     std::string_view prefix_;
     u64 fragment_tag_;
+    const VocabularyWords& vocabulary_;
     WordCache& cache_;
 
     u32 size_ = 0;
@@ -89,7 +92,9 @@ private:
     std::array<Value, kCapacity> values_;
     std::array<const Entry*, kCapacity> guesses_;  // For each word, and then for each miss.
     std::array<bool, kCapacity + 64> is_missing_;
-    std::array<u32, kCapacity> misses_;
+    // The indices of the words that have not been found yet.
+    std::array<u32, kCapacity> missing_;
+    size_t missing_count_ = 0;
 
     Buffer<LongWord> long_words_;
     Buffer<char> long_bytes_;

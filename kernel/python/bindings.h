@@ -84,6 +84,7 @@ void bind_vocabulary(nb::module_& module);
 void bind_stages(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_engine(nb::module_& module);
+void bind_image(nb::module_& module);
 void bind_shortcut(nb::module_& module);
 void bind_ids(nb::module_& module);
 void bind_arrow_in(nb::module_& module);

@@ -56,6 +56,15 @@ Output Call::run(std::span<const Document> documents, const Request& request,
     return computed([&] { return engine_->encode(documents, request, std::min(threads, useful)); });
 }
 
+Output Call::run_rows(const Documents& documents, Detail detail, size_t threads) const {
+    try {
+        return run(documents.items, request_for(detail), threads);
+    } catch (const BadRow& problem) {
+        const Document& document = documents.items[problem.row];
+        throw BadRow(problem.row, problem.what() + position_of(problem, document));
+    }
+}
+
 template <class Use>
 void Call::run_one(nb::handle text, const Request& request, Use use) const {
     const Document document = document_of(text);
@@ -98,19 +107,20 @@ size_t Call::count(nb::handle text) const {
     return count;
 }
 
+size_t Call::count_all(const Documents& documents, size_t threads) const {
+    return run_rows(documents, Detail::kCount, threads).count;
+}
+
 nb::tuple Call::encode_batch(const Documents& documents, Detail detail, size_t threads) const {
-    Output out;
-    try {
-        out = run(documents.items, request_for(detail), threads);
-    } catch (const BadRow& problem) {
-        const Document& document = documents.items[problem.row];
-        throw BadRow(problem.row, problem.what() + position_of(problem, document));
-    }
+    Output out = run_rows(documents, detail, threads);
     const size_t rows = out.row_ends.size();
-    const size_t ids = out.ids.size();
+    const nb::object ids =
+        detail == Detail::kNarrowIds
+            ? nb::cast(to_numpy<u16>(std::move(out.narrow_ids), {out.count}))
+            : nb::cast(
+                  to_numpy<u32>(std::move(out.ids), {detail == Detail::kCount ? 0 : out.count}));
     const size_t places = out.offsets.size();
-    return nb::make_tuple(to_numpy<u32>(std::move(out.ids), {ids}),
-                          to_numpy<i64>(std::move(out.row_ends), {rows}),
+    return nb::make_tuple(ids, to_numpy<i64>(std::move(out.row_ends), {rows}),
                           to_numpy<i32>(std::move(out.offsets), {places, 2}),
                           to_numpy<i32>(std::move(out.words), {places}));
 }

@@ -31,6 +31,7 @@ public:
     nb::tuple encode_guarded(nb::handle text, const nb::bytes& trusted) const;
 
     size_t count(nb::handle text) const;
+    size_t count_all(const Documents& documents, size_t threads) const;
 
     // Ids, row starts, offsets and word numbers. With `threads` 0, as many as the default.
     nb::tuple encode_batch(const Documents& documents, Detail detail, size_t threads) const;
@@ -41,6 +42,7 @@ private:
     template <class Use>
     void run_one(nb::handle text, const Request& request, Use use) const;
     Output run(std::span<const Document> documents, const Request& request, size_t threads) const;
+    Output run_rows(const Documents& documents, Detail detail, size_t threads) const;
 
     std::shared_ptr<const Engine> engine_;
     std::vector<u32> specials_;

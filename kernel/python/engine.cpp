@@ -11,10 +11,18 @@ namespace {
 void make_engine(Engine* self, std::shared_ptr<const Pipeline> pipeline,
                  std::shared_ptr<const Model> model, std::string word_prefix,
                  std::vector<u32> before, std::vector<u32> after, const Pieces& pieces,
-                 std::vector<bool> trims, u32 unknown_id) {
-    new (self)
-        Engine({std::move(pipeline), std::move(model), std::move(word_prefix), std::move(before),
-                std::move(after), Trimming(pieces, std::move(trims), unknown_id)});
+                 std::vector<bool> trims, u32 unknown_id, const Pieces* words) {
+    EngineParts parts{std::move(pipeline),
+                      std::move(model),
+                      std::move(word_prefix),
+                      std::move(before),
+                      std::move(after),
+                      Trimming(pieces, std::move(trims), unknown_id),
+                      {}};
+    if (words) {
+        without_gil([&] { parts.words = {*parts.model, *words, parts.word_prefix}; });
+    }
+    new (self) Engine(std::move(parts));
 }
 
 void bind_settings(nb::module_& module) {
@@ -28,6 +36,7 @@ void bind_settings(nb::module_& module) {
 
 void bind_engine(nb::module_& module) {
     bind_settings(module);
+    module.attr("LONGEST_UNCUT") = Pipeline::kLongestUncut;
     module.def("first_invalid_utf8", [](const nb::bytes& data) {
         const size_t at = first_invalid_utf8(bytes_of(data));
         return at < data.size() ? std::optional(at) : std::nullopt;
@@ -38,11 +47,12 @@ void bind_engine(nb::module_& module) {
         .def("__len__", [](const Documents& self) { return self.items.size(); });
     nb::enum_<Detail>(module, "Detail")
         .value("COUNT", Detail::kCount)
+        .value("NARROW_IDS", Detail::kNarrowIds)
         .value("IDS", Detail::kIds)
         .value("OFFSETS", Detail::kOffsets);
     nb::class_<Engine>(module, "Engine")
         .def("__init__", make_engine, "pipeline"_a, "model"_a, "word_prefix"_a, "before"_a,
-             "after"_a, "pieces"_a, "trims"_a, "unknown_id"_a)
+             "after"_a, "pieces"_a, "trims"_a, "unknown_id"_a, "words"_a.none())
         .def("last_cut", [](const Engine& self, nb::handle text) {
             const std::optional<Cut> cut = self.last_cut(document_of(text));
             return cut ? std::optional(cut->position) : std::nullopt;
@@ -56,6 +66,7 @@ void bind_engine(nb::module_& module) {
         .def("encode", &Call::encode, nb::arg().none())
         .def("encode_guarded", &Call::encode_guarded)
         .def("count", &Call::count, nb::arg().none())
+        .def("count_all", &Call::count_all)
         .def("encode_batch", &Call::encode_batch);
 }
 

@@ -39,6 +39,7 @@ NB_MODULE(_kernel, module) {
     bind_stages(module);
     bind_models(module);
     bind_engine(module);
+    bind_image(module);
     bind_shortcut(module);
     bind_ids(module);
     bind_arrow_in(module);

@@ -39,7 +39,7 @@ void bind_rules(nb::module_& module) {
         .value("DELETE", ActionRule::kDelete)
         .value("TO_SPACE", ActionRule::kToSpace)
         .value("PAD_WITH_SPACES", ActionRule::kPadWithSpaces);
-    nb::class_<Rule>(module, "Rule")
+    nb::class_<Rule>(module, "Rule", nb::dynamic_attr())
         .def_prop_ro("is_contextual", &Rule::is_contextual)
         .def_static(
             "actions",
@@ -99,7 +99,7 @@ void bind_patterns(nb::module_& module) {
         .value("TEKKEN", Grammar::kTekken)
         .value("DEEPSEEK", Grammar::kDeepSeek)
         .value("WORDS", Grammar::kWords);
-    nb::class_<Regex>(module, "Automaton")
+    nb::class_<Regex>(module, "Automaton", nb::dynamic_attr())
         .def("find_all", find_all)
         .def_static(
             "dfa",
@@ -121,7 +121,7 @@ void bind_stage(nb::module_& module) {
         .value("ALWAYS", Prepend::When::kAlways)
         .value("IF_MISSING", Prepend::When::kIfMissing)
         .value("IF_MISSING_AT_START", Prepend::When::kIfMissingAtStart);
-    nb::class_<Stage>(module, "Stage")
+    nb::class_<Stage>(module, "Stage", nb::dynamic_attr())
         .def_static(
             "added_tokens",
             [](const Strings& contents, std::vector<u32> ids, std::vector<u8> flags,

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 ID_LIMIT: int
 """Every id is below this."""
 LONGEST_TOKEN: int
+LONGEST_UNCUT: int
 """In bytes."""
 
 class Strings:
@@ -76,7 +77,11 @@ class When(Enum):
     IF_MISSING = 1
     IF_MISSING_AT_START = 2
 
+_Recipe = tuple[tuple[str, str], tuple[object, ...], dict[str, object]]
+"""The class and the static method that made an object, and that call's arguments."""
+
 class Rule:
+    recipe: _Recipe
     @property
     def is_contextual(self) -> bool: ...
     @staticmethod
@@ -93,6 +98,7 @@ class Rule:
     def clusters(charsmap: bytes, grapheme_classes: _Table, /) -> Rule: ...
 
 class Automaton:
+    recipe: _Recipe
     @staticmethod
     def dfa(
         classes: _Table,
@@ -114,6 +120,7 @@ class Automaton:
     def find_all(self, text: str, /) -> list[tuple[int, int]]: ...
 
 class Stage:
+    recipe: _Recipe
     @staticmethod
     def added_tokens(
         contents: Strings, ids: Sequence[int], flags: Sequence[int], word: _Table | None
@@ -213,8 +220,9 @@ def arrow_rows(
 
 class Detail(Enum):
     COUNT = 0
-    IDS = 1
-    OFFSETS = 2
+    NARROW_IDS = 1
+    IDS = 2
+    OFFSETS = 3
 
 class Engine:
     def __init__(
@@ -227,8 +235,16 @@ class Engine:
         pieces: Pieces,
         trims: Sequence[bool],
         unknown_id: int,
-    ) -> None: ...
+        words: Pieces | None,
+    ) -> None:
+        """`words` is the vocabulary as the model has it, for the table of one-token words."""
     def last_cut(self, text: str | bytes, /) -> int | None: ...
+
+def write_image(
+    engine: Engine, pieces: Pieces, folded: Pieces, write: Callable[[memoryview], None], /
+) -> None: ...
+def read_image(image: memoryview, pipeline: Pipeline, /) -> tuple[Engine, Model, Pieces, Pieces]:
+    """The image is trusted, and its tables are used where they lie."""
 
 class Breaks:
     def __init__(self, text: str, offsets: NDArray[np.int32]) -> None: ...
@@ -250,6 +266,7 @@ class Call:
     def encode(self, text: str | bytes, /) -> list[int]: ...
     def encode_guarded(self, text: str, trusted: bytes, /) -> tuple[list[int], bytes]: ...
     def count(self, text: str | bytes, /) -> int: ...
+    def count_all(self, documents: Documents, threads: int, /) -> int: ...
     def encode_batch(
         self, documents: Documents, detail: Detail, threads: int, /
     ) -> tuple[NDArray[np.uint32], NDArray[np.int64], NDArray[np.int32], NDArray[np.int32]]: ...

@@ -6,12 +6,15 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from tokenloom import _kernel
 from tokenloom.errors import FormatError, InputError, check_version
 
-_PICKLE_VERSION = 1
+ID_TYPES = tuple(map(np.dtype, ("uint32", "uint16", "int32", "int64")))
+
+# In version 1 the ids are always uint32.
+_PICKLE_VERSION = 2
 
 
 class Batch:
@@ -21,7 +24,7 @@ class Batch:
 
     def __init__(
         self,
-        ids: NDArray[np.uint32],
+        ids: NDArray[Any],
         starts: NDArray[np.int64],
         offsets: NDArray[np.int32] | None = None,
         word_ids: NDArray[np.int32] | None = None,
@@ -32,8 +35,8 @@ class Batch:
         self._word_ids = word_ids
 
     @property
-    def ids(self) -> NDArray[np.uint32]:
-        """The ids of all rows, one after the other."""
+    def ids(self) -> NDArray[Any]:
+        """The ids of all rows, one after the other, in the `dtype` that was asked for."""
         return self._ids
 
     @property
@@ -54,21 +57,21 @@ class Batch:
     def __len__(self) -> int:
         return len(self._starts) - 1
 
-    def __getitem__(self, row: int) -> NDArray[np.uint32]:
+    def __getitem__(self, row: int) -> NDArray[Any]:
         index = operator.index(row)
         if not -len(self) <= index < len(self):
             raise IndexError(f"there is no row {index} in a batch of {len(self)}")
         index %= len(self)
         return self._ids[self._starts[index] : self._starts[index + 1]]
 
-    def __iter__(self) -> Iterator[NDArray[np.uint32]]:
+    def __iter__(self) -> Iterator[NDArray[Any]]:
         return map(self.__getitem__, range(len(self)))
 
     def __repr__(self) -> str:
         return f"<Batch of {len(self):,} rows and {len(self._ids):,} ids>"
 
     def __arrow_c_array__(self, requested_schema: object = None) -> tuple[object, object]:
-        """The rows as Arrow's `large_list<uint32>`, sharing the ids, or as the type asked for."""
+        """The rows as Arrow's `large_list<uint32>`, sharing such ids, or as the type asked for."""
         # Consumers trust the boundaries, so a later write to `starts` must not reach them.
         rows = _kernel.arrow_rows(self._ids, self._starts.copy(), requested_schema)
         # A request may go unmet, but pyarrow then fails. So where it is in use, it does the cast.
@@ -82,7 +85,7 @@ class Batch:
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         check_version(state, _PICKLE_VERSION, "a pickled Batch")
         match state:
-            case (1, ids, starts, offsets, words) if _are_sound(ids, starts, offsets, words):
+            case (1 | 2, ids, starts, offsets, words) if _are_sound(ids, starts, offsets, words):
                 Batch.__init__(self, ids, starts, offsets, words)
             case _:
                 raise FormatError("the pickled Batch is damaged")
@@ -93,12 +96,12 @@ class Batch:
 
 
 def _are_sound(ids: Any, starts: Any, offsets: Any, word_ids: Any) -> bool:
-    def has_form(array: Any, dtype: type, *shape: int) -> bool:
+    def has_form(array: Any, dtype: DTypeLike, *shape: int) -> bool:
         return isinstance(array, np.ndarray) and array.dtype == dtype and array.shape == shape
 
     count, bounds = getattr(ids, "size", 0), getattr(starts, "size", 0)
     return (
-        has_form(ids, np.uint32, count)
+        any(has_form(ids, dtype, count) for dtype in ID_TYPES)
         and has_form(starts, np.int64, max(bounds, 1))
         and (starts[0], starts[-1]) == (0, count)
         and bool(np.all(starts[:-1] <= starts[1:]))

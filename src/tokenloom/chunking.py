@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 
 from tokenloom._kernel import Breaks
 from tokenloom._util.arguments import check_choice, check_text, checked_count
-from tokenloom.encoding.core import Core, batch_of
+from tokenloom.encoding.batches import batch_of
+from tokenloom.encoding.core import Core
 from tokenloom.errors import InputError
 
 _WORD_START = re.compile(r"(?<=\S) |(?<=\n)")

@@ -7,30 +7,33 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-from numpy.typing import NDArray
-
-from tokenloom._kernel import Detail, with_shortcuts
+from tokenloom._kernel import with_shortcuts
 from tokenloom._util.arguments import check_text, checked_flag, checked_integer
 from tokenloom._util.lazy import cached_property
-from tokenloom.batch import Batch
-from tokenloom.encoding.columns import Texts, documents_of
-from tokenloom.encoding.core import Core, ParseSpecial, batch_of, thread_count
+from tokenloom.compiler.cache import lookup
+from tokenloom.encoding.core import Core, ParseSpecial
 from tokenloom.errors import InputTypeError
-from tokenloom.spec import Spec
-from tokenloom.spec.vocabulary import named_tokens
 from tokenloom.training import MAX_WORDS
 
+# Each method imports what it needs, so that a program that only encodes starts at once.
 if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import DTypeLike, NDArray
+
+    from tokenloom.batch import Batch
     from tokenloom.chat import Chat
     from tokenloom.chat.conversation import Conversation
     from tokenloom.chat.renderer import Renderer
     from tokenloom.chat.segments import SegmentEncoder
     from tokenloom.chunking import Chunk
+    from tokenloom.compiler.cache.entry import Entry
+    from tokenloom.compiler.engine import Compiled
     from tokenloom.decoding import Detokenizer
     from tokenloom.decoding.stream import Stream
     from tokenloom.documents.sources import Inputs
+    from tokenloom.encoding.columns import Texts
     from tokenloom.model_inputs import Collator
+    from tokenloom.spec import Spec
     from tokenloom.tokens import Tokens
 
 Side = Literal["left", "right"]
@@ -49,9 +52,17 @@ class Tokenizer:
     """
 
     def __init__(self, spec: Spec) -> None:
+        from tokenloom.compiler.engine import Compiled
+        from tokenloom.spec import Spec
+
         if not isinstance(spec, Spec):
             raise InputTypeError("get a Tokenizer from tokenloom.load() or Tokenizer.from_json()")
-        self._core = Core(spec, _find_turn_markers)
+        self._set_up(Compiled(spec), None)
+
+    def _set_up(self, compiled: Compiled | Entry, cached: lookup.Cached | None) -> None:
+        self._cached = cached
+        """`None` for a tokenizer that was made in memory, which the cache must never hold."""
+        self._core = Core(compiled, _find_turn_markers)
         # The native fast path of `encode` looks these two up by name.
         self._encode_usual = self._core.call(add_special=True, parse_special=True).encode
         self._encode_bare = self._core.call(add_special=False, parse_special=True).encode
@@ -96,6 +107,7 @@ class Tokenizer:
         add_special: bool = True,
         parse_special: ParseSpecial = True,
         offsets: bool = False,
+        dtype: DTypeLike = "uint32",
         dropout: float = 0.0,
         alpha: float | None = None,
         seed: int | None = None,
@@ -104,9 +116,18 @@ class Tokenizer:
         """The ids of many texts, in one flat array, on all cores unless `threads` says otherwise.
 
         With `offsets`, the batch also has each token's place in its text, and its word's number.
+        `dtype` is that of the ids: uint32, uint16 if the vocabulary fits, int32 or int64.
         """
+        from tokenloom.encoding.batches import batch_of, checked_dtype
+
         call = self._core.call(add_special, parse_special, dropout, seed, alpha)
-        return batch_of(call, texts, offsets=checked_flag(offsets, "offsets"), threads=threads)
+        return batch_of(
+            call,
+            texts,
+            offsets=checked_flag(offsets, "offsets"),
+            threads=threads,
+            dtype=checked_dtype(dtype, self._core),
+        )
 
     def encode_segments(self, segments: Iterable[tuple[str, bool]]) -> list[int]:
         """The ids of `(text, trusted)` pairs as one text, with nothing added.
@@ -130,9 +151,9 @@ class Tokenizer:
         threads: int | None = None,
     ) -> NDArray[np.int64]:
         """How many ids each text has. The ids are not kept."""
-        call = self._core.call(add_special, parse_special)
-        starts = call.encode_batch(documents_of(texts), Detail.COUNT, thread_count(threads))[1]
-        return np.diff(starts)
+        from tokenloom.encoding.batches import counts_of
+
+        return counts_of(self._core.call(add_special, parse_special), texts, threads)
 
     def tokenize(
         self, text: str | bytes, *, add_special: bool = True, parse_special: ParseSpecial = True
@@ -338,6 +359,8 @@ class Tokenizer:
     @property
     def named_tokens(self) -> Mapping[str, str]:
         """From each role that the tokenizer names, such as "mask_token", to the token's text."""
+        from tokenloom.spec.vocabulary import named_tokens
+
         return MappingProxyType(named_tokens(self._spec))
 
     @property
@@ -502,15 +525,22 @@ class Tokenizer:
         overwrite = checked_flag(overwrite, "overwrite")
         save(self._spec, path, format=format, allow_inexact=allow_inexact, overwrite=overwrite)
 
-    def __getstate__(self) -> bytes:
+    def __getstate__(self) -> bytes | tuple[Literal["loaded"], bytes]:
         from tokenloom.spec import serialization
 
-        return serialization.dumps(self._spec)
+        state = serialization.dumps(self._spec)
+        if self._cached is None:
+            return state
+        lookup.share_with_pickle(self._cached, state)
+        return "loaded", state
 
-    def __setstate__(self, state: bytes) -> None:
-        from tokenloom.spec import serialization
-
-        Tokenizer.__init__(self, serialization.loads(state))
+    def __setstate__(self, state: Any) -> None:
+        match state:
+            case "loaded", bytes(data):
+                cached = lookup.for_pickle(data, lambda: _compile_pickled(data))
+                self._set_up(cached.compiled, cached)
+            case _:
+                self._set_up(_compile_pickled(state), None)
 
     def __copy__(self) -> Tokenizer:
         return self
@@ -549,6 +579,12 @@ class Tokenizer:
         return Renderer(self._core)
 
 
+def loaded_tokenizer(cached: lookup.Cached) -> Tokenizer:
+    tokenizer = Tokenizer.__new__(Tokenizer)
+    tokenizer._set_up(cached.compiled, cached)
+    return tokenizer
+
+
 def core_of(tokenizer: Tokenizer) -> Core:
     """How the rest of the package gets at a tokenizer's `Spec` and engines. It is not public."""
     return tokenizer._core
@@ -560,6 +596,13 @@ def collator_of(tokenizer: Tokenizer) -> Collator:
 
 def detokenizer_of(tokenizer: Tokenizer) -> Detokenizer:
     return tokenizer._detokenizer
+
+
+def _compile_pickled(state: bytes) -> Compiled:
+    from tokenloom.compiler.engine import Compiled
+    from tokenloom.spec import serialization
+
+    return Compiled(serialization.loads(state))
 
 
 def _find_turn_markers(spec: Spec) -> Collection[str]:

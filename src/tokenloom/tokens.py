@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tokenloom._util import display
 from tokenloom.batch import Batch
-from tokenloom.encoding.core import Core, ParseSpecial, batch_of
+from tokenloom.encoding.batches import batch_of
+from tokenloom.encoding.core import Core, ParseSpecial
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import WordLevel, WordPiece
 from tokenloom.spec.vocabulary import Vocabulary

@@ -7,8 +7,8 @@ import pytest
 import tokenloom
 from tests.support.data import data_path, need, sample
 from tests.support.samples import assert_same_ids, plain, texts
+from tests.support.specs import load_spec
 from tokenloom.errors import FormatError, UnsupportedError
-from tokenloom.loading.sources import load_spec
 
 USER_DEFINED = ["<x>", "ing", "▁the", "▁▁", "\n", "ﬁ", "e t"]
 OPTIONS = [

@@ -13,9 +13,9 @@ from tests.support.samples import (
     without_tokenizer_json,
     write_folder,
 )
+from tests.support.specs import load_spec
 from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.formats.tiktoken.registry import LLAMA3_PATTERN
-from tokenloom.loading.sources import load_spec
 from tokenloom.spec import serialization
 from tokenloom.spec.ranked import byte_alphabet
 

@@ -6,8 +6,8 @@ import pytest
 
 from tests.support.data import data_path
 from tests.support.samples import rank_file, small_json, write_folder
+from tests.support.specs import load_spec
 from tokenloom.errors import FormatError, InputError, InputTypeError, NotFoundError
-from tokenloom.loading.sources import load_spec
 from tokenloom.spec import BPE, WordPiece
 
 
@@ -58,7 +58,7 @@ def load_offline(cache, *sources):
     """In a process of its own, since the Hub's library reads its environment once."""
     script = """
 import sys
-from tokenloom.loading.sources import load_spec
+from tests.support.specs import load_spec
 for source in sys.argv[1:]:
     try:
         print(load_spec(source).settings.eos_ids)

@@ -3,8 +3,8 @@ import pytest
 import tokenloom
 from tests.support.data import JSON_MODELS, data_path, need
 from tests.support.samples import assert_same_ids, rank_file, small_json, write_folder
+from tests.support.specs import load_spec
 from tokenloom.errors import FormatError
-from tokenloom.loading.sources import load_spec
 
 END = {"id": 5, "content": "<end>", "special": True, "normalized": False}
 END |= dict.fromkeys(("single_word", "lstrip", "rstrip"), False)

@@ -6,9 +6,9 @@ from msgspec.structs import astuple, replace
 import tokenloom
 from tests.support.data import data_path, need
 from tests.support.samples import assert_same_ids, texts, write_folder
+from tests.support.specs import load_spec
 from tokenloom.errors import AccessError, InputError, UnsupportedError
 from tokenloom.formats.vocab_files import from_vocab
-from tokenloom.loading.sources import load_spec
 from tokenloom.saving.targets import save
 from tokenloom.spec import Settings
 

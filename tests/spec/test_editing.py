@@ -2,8 +2,8 @@ import pytest
 
 import tokenloom
 from tests.support.data import data_path, need
+from tests.support.specs import load_spec
 from tokenloom.errors import InputError, InputTypeError
-from tokenloom.loading.sources import load_spec
 from tokenloom.spec.editing import with_tokens
 
 

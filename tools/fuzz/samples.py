@@ -137,7 +137,7 @@ def pickle_bodies():
     path = scratch() / "sample"
     for file in files:
         path.write_bytes(file)
-        yield tokenloom.load(path).__getstate__()[15:]
+        yield tokenloom.load(path).__getstate__()[1][15:]
 
 
 @cache

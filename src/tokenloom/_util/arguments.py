@@ -3,11 +3,10 @@
 import operator
 import os
 import re
+import sys
 from collections.abc import Collection, Iterable
 from pathlib import Path
 from reprlib import repr as short_repr
-
-import numpy as np
 
 from tokenloom.errors import InputError, InputTypeError
 
@@ -31,11 +30,17 @@ def checked_count(value: int, name: str, *, lowest: int, highest: int | None = N
     return min(count, 2**62)
 
 
+def is_flag(value: object) -> bool:
+    """Whether it is a bool or an integer. Nothing is one of NumPy's until NumPy is imported."""
+    numpy = sys.modules.get("numpy")
+    return isinstance(value, (int, numpy.bool_, numpy.integer) if numpy else int)
+
+
 def checked_flag(value: object, name: str) -> bool:
     """Refuses `None` and strings, since "false" would count as true."""
     if value is True or value is False:
         return value
-    if not isinstance(value, int | np.bool_ | np.integer):
+    if not is_flag(value):
         raise InputTypeError(f"{name} must be True or False, not {short_repr(value)}")
     return bool(value)
 

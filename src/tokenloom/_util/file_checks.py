@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TypeVar
 
-import msgspec
-
 from tokenloom._kernel import ID_LIMIT
 from tokenloom.errors import FormatError, UnsupportedError
 
@@ -24,10 +22,14 @@ def located(where: object) -> Iterator[None]:
         yield
     except (FormatError, UnsupportedError) as error:
         raise type(error)(f"{where}: {error}") from None
-    except msgspec.ValidationError as error:
-        raise FormatError(f"{where}: {error}") from None
     except RecursionError:
         raise FormatError(f"{where}: it is nested too deeply") from None
+    except Exception as error:
+        from msgspec import ValidationError  # Late, since a cached tokenizer loads without it.
+
+        if isinstance(error, ValidationError):
+            raise FormatError(f"{where}: {error}") from None
+        raise
 
 
 def check_count(count: int, what: str, limit: int = ID_LIMIT) -> None:
@@ -63,6 +65,8 @@ def decode_text(data: bytes) -> str:
 
 
 def decode_json(data: bytes, shape: type[T]) -> T:
+    import msgspec
+
     check_size(len(data))
     check_present(data)
     try:

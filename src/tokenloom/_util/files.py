@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from tokenloom._util.file_checks import LARGEST_FILE, check_size, located
+from tokenloom._util.observed_files import note_read
 from tokenloom.errors import AccessError, NotFoundError, TokenloomError
 
 
@@ -36,9 +37,11 @@ def read_rest(file: BinaryIO, head: bytes = b"") -> bytes:
     check_size(size)
     if size > len(head) and file.seekable():
         file.seek(0)
-        return without_mark(file.read())
-    data = head + file.read(LARGEST_FILE + 1)  # A pipe or a device, whose size is not known.
-    check_size(len(data))
+        data = file.read()
+    else:
+        data = head + file.read(LARGEST_FILE + 1)  # A pipe or a device, whose size is not known.
+        check_size(len(data))
+    note_read(file, data)
     return without_mark(data)
 
 

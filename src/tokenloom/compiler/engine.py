@@ -1,10 +1,10 @@
 """From a Spec to the kernel's tables, and from those to an engine. The compiler starts here."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from tokenloom import spec
-from tokenloom._kernel import ID_LIMIT, Engine, Model, Pipeline, Stage, When
+from tokenloom._kernel import ID_LIMIT, Engine, Model, Pieces, Pipeline, Stage, When
 from tokenloom.compiler.folding import Folding, fold
 from tokenloom.compiler.limits import check_limits
 from tokenloom.compiler.models import compile_model, suppressing
@@ -16,15 +16,28 @@ from tokenloom.spec import AddedToken, Spec
 class Tables(NamedTuple):
     """What takes time to compile. All the engines of a tokenizer share it."""
 
+    stages: Sequence[Stage]
+    needs_alignments: bool
     pipeline: Pipeline
+    """Made of those two."""
     folding: Folding
+    pieces: Pieces
+    """The vocabulary, folded."""
     model: Model
 
 
-def compile_tables(source: Spec) -> Tables:
-    check_limits(source)
-    pipeline, folding = compile_pipeline(source)
-    return Tables(pipeline, folding, compile_model(source.model, folding))
+class Compiled:
+    """A `Spec`, its tables, and the engine that most calls use."""
+
+    def __init__(self, source: Spec) -> None:
+        check_limits(source)
+        stages, needs_alignments, folding = compile_stages(source)
+        pipeline = Pipeline(stages, needs_alignments)
+        pieces = folding.of_pieces(source.model.pieces)
+        model = compile_model(source.model, pieces, folding)
+        self.spec = source
+        self.tables = Tables(stages, needs_alignments, pipeline, folding, pieces, model)
+        self.engine = build_engine(source, self.tables)
 
 
 def build_engine(
@@ -34,11 +47,11 @@ def build_engine(
 
     Dropout needs a model of its own, since the usual one leaves out the merges that never win.
     """
-    pipeline, folding, model = tables
+    *_, pipeline, folding, pieces, model = tables
     if dropout:
-        model = compile_model(source.model, folding, dropout)
+        model = compile_model(source.model, pieces, folding, dropout)
     if suppressed:
-        model = suppressing(model, sorted(suppressed), source.model, folding, dropout)
+        model = suppressing(model, sorted(suppressed), source.model, pieces, folding, dropout)
     before, after = source.template.ids_around_text()
     # The offsets of Unigram's unknown token are trimmed by the text that it covers.
     unknown = source.model.unk_id if isinstance(source.model, spec.Unigram) else None
@@ -51,11 +64,17 @@ def build_engine(
         source.model.pieces,
         [trim.add_prefix_space for trim in source.template.trims],
         ID_LIMIT if unknown is None else unknown,
+        words=None if dropout else pieces,
     )
 
 
 def compile_pipeline(source: Spec) -> tuple[Pipeline, Folding]:
-    """All that comes before the model.
+    stages, needs_alignments, folding = compile_stages(source)
+    return Pipeline(stages, needs_alignments), folding
+
+
+def compile_stages(source: Spec) -> tuple[list[Stage], bool, Folding]:
+    """All that comes before the model, whether it needs alignments, and what was folded.
 
     Added tokens are found in two passes: some in the raw text, and the rest in each gap between
     those, once it has been normalized.
@@ -81,7 +100,7 @@ def compile_pipeline(source: Spec) -> tuple[Pipeline, Folding]:
         for step in steps.splitting
     )
     moves_text = len(source.normalizers) + len(source.pre_tokenizers) > 1
-    return Pipeline(stages, asks_for_start and moves_text), steps.folding
+    return stages, asks_for_start and moves_text, steps.folding
 
 
 def _normalized_contents(

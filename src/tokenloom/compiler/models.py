@@ -9,24 +9,14 @@ from tokenloom.compiler.folding import Folding
 _LONGEST_WORD = 2**31
 
 
-def compile_model(model: spec.Model, folding: Folding, dropout: bool = False) -> Model:
-    return _model_of(model, folding.of_pieces(model.pieces), folding, dropout)
-
-
-def with_final_drops(model: spec.BPE, folding: Folding) -> Model:
-    """For sentencepiece's dropout, which never comes back to a merge that it has dropped."""
-    return _model_of(model, folding.of_pieces(model.pieces), folding, True, final_drops=True)
-
-
 def suppressing(
-    whole: Model, ids: list[int], model: spec.Model, folding: Folding, dropout: bool
+    whole: Model, ids: list[int], model: spec.Model, pieces: Pieces, folding: Folding, dropout: bool
 ) -> Model:
     """A model like `whole` that gives none of `ids`, except the unknown token for unknown text.
 
     Usually that is the model with those pieces removed.
     """
-    pieces = pieces_without(folding.of_pieces(model.pieces), ids)
-    without = _model_of(model, pieces, folding, dropout)
+    without = compile_model(model, pieces_without(pieces, ids), folding, dropout)
     if isinstance(model, spec.BPE) and np.isin(model.merges.reshape(-1, 3)[:, :2], ids).any():
         # Longer tokens are merged from a suppressed one, and must still be given. So `without` is
         # used only for the words in which `whole` ends up with a suppressed id.
@@ -34,9 +24,17 @@ def suppressing(
     return without
 
 
-def _model_of(
-    model: spec.Model, pieces: Pieces, folding: Folding, dropout: bool, final_drops: bool = False
+def compile_model(
+    model: spec.Model,
+    pieces: Pieces,
+    folding: Folding,
+    dropout: bool = False,
+    final_drops: bool = False,
 ) -> Model:
+    """`pieces` is the model's vocabulary, folded.
+
+    `final_drops` is for sentencepiece's dropout, which never comes back to a merge that it dropped.
+    """
     if isinstance(model, spec.Unigram):
         return Model.unigram(
             pieces,
@@ -88,5 +86,5 @@ def _renumbered(
         if suffix := segmenter.end_of_word_suffix:
             texts = [t.removesuffix(suffix) if t.endswith(suffix) else f"{t}@@" for t in texts]
     ids = [ID_LIMIT if id is None else id for id in map(vocabulary.find, texts)]
-    model = compile_model(segmenter, folding)
+    model = compile_model(segmenter, folding.of_pieces(segmenter.pieces), folding)
     return model.renumbered(folded, np.array(ids, np.uint32), unknown, foreign)

@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from tokenloom.documents.jsonl import JsonLines
 from tokenloom.documents.reader import FileReader
 from tokenloom.documents.rows import BadRow, LongText, Rows
-from tokenloom.encoding.incremental import Part, count_part, cut_blocks, encode_part
+from tokenloom.encoding.columns import documents_of
+from tokenloom.encoding.incremental import NoSafeCutError, Part, count_part, cut_blocks, encode_part
 from tokenloom.errors import InputError
 from tokenloom.tokenizer import Tokenizer, core_of
 
@@ -59,7 +60,7 @@ class Piece(Struct):
                 return count_part(core_of(tok), self.content, threads=1, **options), []
         rows = self.content.parse()
         with self._locating(rows.texts):
-            return int(tok.count_batch(rows.texts, threads=1, **options).sum()), rows.skipped
+            return core_of(tok).call(**options).count_all(documents_of(rows.texts), 1), rows.skipped
 
     @contextmanager
     def _locating(self, texts: Sequence[str | bytes]) -> Iterator[None]:
@@ -80,4 +81,7 @@ def iter_pieces(tok: Tokenizer, reader: FileReader) -> Iterator[Piece]:
         contents = (
             cut_blocks(core_of(tok), block.blocks) if isinstance(block, LongText) else [block]
         )
-        yield from (Piece(reader.source.name, content) for content in contents)
+        try:
+            yield from (Piece(reader.source.name, content) for content in contents)
+        except NoSafeCutError as error:
+            raise InputError(f"{reader.source.name}: {error}") from None

@@ -8,23 +8,25 @@ Three things stand between a `Spec` and its ids:
 - A `Call`, in the kernel, is an engine with one set of options. Its methods take the text.
 """
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Callable, Collection, Iterable
-from numbers import Real
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 from tokenloom import config
-from tokenloom._kernel import Call, Detail, Engine
-from tokenloom._util.arguments import checked_count, checked_flag, checked_integer
+from tokenloom._kernel import Call, Engine
+from tokenloom._util.arguments import checked_count, checked_flag, checked_integer, is_flag
 from tokenloom._util.lazy import cached_property
-from tokenloom.batch import Batch
-from tokenloom.compiler.engine import build_engine, compile_tables
-from tokenloom.encoding.columns import Texts, documents_of
 from tokenloom.errors import InputError, InputTypeError
-from tokenloom.spec import BPE, Spec, Unigram
-from tokenloom.spec.vocabulary import Vocabulary
+
+# A tokenizer from the compiled cache encodes without NumPy, msgspec or the compiler.
+if TYPE_CHECKING:
+    from tokenloom.compiler.cache.entry import Entry
+    from tokenloom.compiler.engine import Compiled
+    from tokenloom.spec import Spec
+    from tokenloom.spec.vocabulary import Vocabulary
 
 ParseSpecial = bool | Collection[str]
 _HIGHEST_ALPHA = 1_000_000
@@ -38,20 +40,33 @@ class Core:
     """A `Spec` and its tables. It only ever gains cached values, so threads can share it."""
 
     def __init__(
-        self, spec: Spec, find_turn_markers: Callable[[Spec], Collection[str]] = lambda spec: ()
+        self,
+        compiled: Compiled | Entry,
+        find_turn_markers: Callable[[Spec], Collection[str]] = lambda spec: (),
     ) -> None:
         """Turn markers are found by running the chat templates, which is a higher layer's job."""
         config.read_environment()
         self._find_turn_markers = find_turn_markers
-        self.spec = spec
-        self._tables = compile_tables(spec)
-        self._engines = {(frozenset[int](), False): build_engine(spec, self._tables)}
+        self._compiled = compiled
+        self._engines = {(frozenset[int](), False): compiled.engine}
         self._plain_calls: list[Call | None] = [None] * 4
         """For each way to set `add_special` and `parse_special` to `True` or `False`."""
 
     @cached_property
+    def spec(self) -> Spec:
+        return self._compiled.spec
+
+    @cached_property
     def vocabulary(self) -> Vocabulary:
+        from tokenloom.spec.vocabulary import Vocabulary
+
         return Vocabulary(self.spec)
+
+    @cached_property
+    def highest_id(self) -> int:
+        """A template can add an id that no token has."""
+        before, after = self.spec.template.ids_around_text()
+        return max([self.vocabulary.size - 1, *before, *after])
 
     @cached_property
     def special_tokens(self) -> dict[str, int]:
@@ -80,10 +95,12 @@ class Core:
         if suppress_specials:
             ids += self._special_ids if dropout else self._producible_special_ids
         # Dropout can reach pieces that the usual merges never make.
-        suppressed = frozenset(ids if dropout else filter(self._tables.model.can_produce, ids))
+        suppressed = frozenset(ids if dropout else filter(self._can_produce, ids))
         key = (suppressed, dropout)
         if key not in self._engines:
-            self._engines[key] = build_engine(self.spec, self._tables, suppressed, dropout)
+            from tokenloom.compiler.engine import build_engine
+
+            self._engines[key] = build_engine(self.spec, self._compiled.tables, suppressed, dropout)
         return self._engines[key]
 
     def call(
@@ -136,11 +153,14 @@ class Core:
 
     @cached_property
     def _producible_special_ids(self) -> list[int]:
-        return list(filter(self._tables.model.can_produce, self._special_ids))
+        return list(filter(self._can_produce, self._special_ids))
+
+    def _can_produce(self, id: int) -> bool:
+        return self._compiled.tables.model.can_produce(id)
 
     def _recognised(self, parse_special: ParseSpecial) -> list[int] | None:
         """The ids of the special tokens to recognise, or None for all."""
-        if isinstance(parse_special, int | np.bool_ | np.integer):
+        if is_flag(parse_special):
             return None if parse_special else []
         if isinstance(parse_special, str | bytes) or not isinstance(parse_special, Iterable):
             raise InputTypeError(
@@ -159,6 +179,8 @@ class Core:
 
     def _randomness(self, dropout: float, alpha: float | None) -> float:
         """What the kernel takes as its `dropout`. Anything above 0 asks for random splits."""
+        from tokenloom.spec import BPE, Unigram
+
         model = type(self.spec.model)
         if dropout:
             _check_number(dropout, "dropout", 1)
@@ -173,6 +195,8 @@ class Core:
 
 
 def _check_number(value: float, name: str, highest: int) -> None:
+    from numbers import Real
+
     if isinstance(value, bool) or not isinstance(value, float | Real):
         raise InputTypeError(f"{name} must be a number, not {value!r}")
     if not 0 <= value <= highest:
@@ -183,14 +207,6 @@ def _checked_seed(seed: int | None) -> int:
     if seed is None:
         return int.from_bytes(os.urandom(8), "little")
     return checked_integer(seed, "seed") % 2**64
-
-
-def batch_of(
-    call: Call, texts: Texts, *, offsets: bool = False, threads: int | None = None
-) -> Batch:
-    detail = Detail.OFFSETS if offsets else Detail.IDS
-    arrays = call.encode_batch(documents_of(texts), detail, thread_count(threads))
-    return Batch(*arrays) if offsets else Batch(*arrays[:2])
 
 
 def thread_count(threads: int | None) -> int:

@@ -1,13 +1,17 @@
 """Encoding one document that is too large to hold, part by part."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
-from tokenloom._kernel import Detail, Documents
+from tokenloom._kernel import LONGEST_UNCUT, Call, Detail, Documents
 from tokenloom.encoding.core import Core, ParseSpecial, thread_count
+from tokenloom.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class Part(NamedTuple):
@@ -16,6 +20,10 @@ class Part(NamedTuple):
     data: bytes
     first: bool
     last: bool
+
+
+class NoSafeCutError(InputError):
+    """Unlike an error from reading the blocks, it does not yet name their file."""
 
 
 def cut_blocks(core: Core, blocks: Iterable[bytes]) -> Iterator[Part]:
@@ -30,6 +38,11 @@ def cut_blocks(core: Core, blocks: Iterable[bytes]) -> Iterator[Part]:
             last = held.pop()
             yield Part(b"".join([*held, memoryview(last)[:cut]]), first, False)
             held, first = [last[cut:]], False
+        elif sum(map(len, held)) > LONGEST_UNCUT:
+            raise NoSafeCutError(
+                f"the text has a stretch of over {LONGEST_UNCUT >> 20} MiB with no safe place to "
+                "cut it, which is the limit"
+            )
         if held and len(held[-1]) < _SHORTEST_SEARCHED and not cut:
             held[-1] += block
         else:
@@ -48,7 +61,8 @@ def encode_part(
     parse_special: ParseSpecial = True,
     threads: int | None = None,
 ) -> NDArray[np.uint32]:
-    return _run(core, part, Detail.IDS, add_special, parse_special, threads)[0]
+    call = _call_for(core, part, add_special, parse_special)
+    return call.encode_batch(Documents([part.data]), Detail.IDS, thread_count(threads))[0]
 
 
 def count_part(
@@ -59,17 +73,9 @@ def count_part(
     parse_special: ParseSpecial = True,
     threads: int | None = None,
 ) -> int:
-    return _run(core, part, Detail.COUNT, add_special, parse_special, threads)[1]
+    call = _call_for(core, part, add_special, parse_special)
+    return call.count_all(Documents([part.data]), thread_count(threads))
 
 
-def _run(
-    core: Core,
-    part: Part,
-    detail: Detail,
-    add_special: bool,
-    parse_special: ParseSpecial,
-    threads: int | None,
-) -> tuple[NDArray[np.uint32], int]:
-    call = core.call(add_special, parse_special, continued=not part.first, unfinished=not part.last)
-    ids, starts, _, _ = call.encode_batch(Documents([part.data]), detail, thread_count(threads))
-    return ids, int(starts[1])
+def _call_for(core: Core, part: Part, add_special: bool, parse_special: ParseSpecial) -> Call:
+    return core.call(add_special, parse_special, continued=not part.first, unfinished=not part.last)

@@ -8,7 +8,8 @@ from tokenloom.inspection import chat_checks, file_checks, token_checks
 from tokenloom.inspection.findings import Finding
 from tokenloom.loading.api import load
 from tokenloom.loading.model_config import ModelConfig
-from tokenloom.loading.sources import folder_of
+from tokenloom.loading.model_folder import ModelFolder
+from tokenloom.loading.sources import find
 
 
 def check(
@@ -22,7 +23,8 @@ def check(
     """The errors, and then the notes. The round trip is tried on `documents`, or on samples."""
     try:
         tok = load(source, revision=revision, subfolder=subfolder, pattern=pattern)
-        folder = folder_of(source, revision, subfolder)
+        found = find(source, revision, subfolder)
+        folder = found if isinstance(found, ModelFolder) else None
         model = None if folder is None else ModelConfig(folder)
     except FormatError as error:
         return [Finding("error", "files", str(error), "Repair or replace that file.")]

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from tokenloom.compiler.engine import Compiled
     from tokenloom.spec.kinds import Kind
     from tokenloom.tokenizer import Tokenizer
 
@@ -35,22 +36,37 @@ def load(
         add_bos: Whether `encode` puts BOS first, if not as the files say.
         add_eos: Whether `encode` puts EOS last, if not as the files say.
     """
-    from tokenloom._util.file_checks import located
-    from tokenloom.loading.sources import load_spec
-    from tokenloom.tokenizer import Tokenizer
+    from tokenloom._util.observed_files import observing
+    from tokenloom.compiler.cache import lookup
+    from tokenloom.loading.model_folder import ModelFolder
+    from tokenloom.loading.sources import find
+    from tokenloom.tokenizer import loaded_tokenizer
 
-    spec = load_spec(
-        source,
-        revision=revision,
-        subfolder=subfolder,
-        token=token,
-        pattern=pattern,
-        special_tokens=special_tokens,
-        add_bos=add_bos,
-        add_eos=add_eos,
+    def read_and_compile() -> Compiled:
+        from tokenloom._util.file_checks import located
+        from tokenloom.compiler.engine import Compiled
+        from tokenloom.loading.reading import read_spec
+
+        spec = read_spec(found, pattern, special_tokens, add_bos, add_eos)
+        with located(source):
+            return Compiled(spec)
+
+    with observing() as manifests:
+        found = find(source, revision, subfolder, token)
+    place, listing = (
+        (found.path, found.listing()) if isinstance(found, ModelFolder) else (found, [])
     )
-    with located(source):
-        return Tokenizer(spec)
+    specials = (
+        list(special_tokens.items()) if isinstance(special_tokens, Mapping) else special_tokens
+    )
+    key = (
+        place if isinstance(place, str) else place.absolute(),
+        pattern,
+        specials,
+        add_bos,
+        add_eos,
+    )
+    return loaded_tokenizer(lookup.for_files(repr(key), (listing, manifests), read_and_compile))
 
 
 def from_vocab(

@@ -106,6 +106,9 @@ class CachedFolder(ModelFolder):
             raise self._incomplete(name)
         return super().file(name)
 
+    def listing(self) -> list[str]:
+        return [*super().listing(), "", *sorted(self._listed - self._cached)]
+
     def check_known(self, name: str) -> None:
         from huggingface_hub import try_to_load_from_cache
 

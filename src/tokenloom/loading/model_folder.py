@@ -4,8 +4,6 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from tokenloom._util.file_checks import decode_json, located
 from tokenloom._util.files import accessing, read_file
 from tokenloom.errors import FormatError
@@ -35,6 +33,10 @@ class ModelFolder:
         """
         return self.path / name if name in self.names else None
 
+    def listing(self) -> list[str]:
+        """Whatever bears on loading, apart from the bytes of the files."""
+        return sorted(self.names)
+
     def check_known(self, name: str) -> None:
         """Raises if there is no telling whether the model has this file."""
 
@@ -52,6 +54,8 @@ class ModelFolder:
                 return decode_json(data, Json)
             except FormatError as error:
                 import json
+
+                import msgspec
 
                 # Python writes Infinity and NaN, which are not JSON, into some models' configs.
                 try:

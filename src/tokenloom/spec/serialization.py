@@ -7,6 +7,7 @@ older tokenloom would drop it unnoticed.
 
 import struct
 import zlib
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -45,6 +46,31 @@ def loads(data: bytes) -> Spec:
         if not _has_fitting_tables(spec.model):
             raise FormatError("it is damaged: a table of its model has the wrong form")
         return spec
+
+
+def dumps_apart(spec: Spec) -> tuple[bytes, list[bytes]]:
+    """For the compiled cache, which maps the large parts: all but the pieces, and the arrays."""
+    arrays: list[bytes] = []
+
+    def encode(value: Any) -> Any:
+        if value is spec.model.pieces:
+            return None
+        if not isinstance(value, np.ndarray):
+            return _encode(value)
+        dtype, shape, contents = _encode(value)
+        arrays.append(contents)
+        return dtype, shape, len(arrays) - 1
+
+    return msgspec.msgpack.encode(spec, enc_hook=encode), arrays
+
+
+def loads_apart(body: bytes, pieces: Pieces, arrays: Sequence[memoryview]) -> Spec:
+    def decode(type_: Any, value: Any) -> Any:
+        if type_ is Pieces:
+            return pieces if value is None else _decode(type_, value)
+        return value and _array((*value[:2], arrays[value[2]]))
+
+    return msgspec.msgpack.decode(body, type=Spec, dec_hook=decode)
 
 
 def _has_fitting_tables(model: Model) -> bool:

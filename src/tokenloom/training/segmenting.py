@@ -7,7 +7,9 @@ from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Call, Pieces, Strings, WordCounts
-from tokenloom.encoding.core import Core, batch_of
+from tokenloom.compiler.engine import Compiled
+from tokenloom.encoding.batches import batch_of
+from tokenloom.encoding.core import Core
 from tokenloom.spec import BPE, Model, Spec, Unigram, WordPiece
 from tokenloom.spec.token_ids import unknown_id, with_pieces
 from tokenloom.training.merges import affixes
@@ -61,7 +63,7 @@ def split_pieces(model: Model, pieces: Sequence[str]) -> list[list[int]]:
 
 
 def _bare(model: Model) -> Call:
-    return Core(Spec(model)).call(add_special=False, parse_special=True)
+    return Core(Compiled(Spec(model))).call(add_special=False, parse_special=True)
 
 
 def _placed(model: Model, continues: bool, ends: bool) -> Model:

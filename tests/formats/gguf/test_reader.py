@@ -1,15 +1,22 @@
 import struct
+import tempfile
 
 import pytest
 
 import tokenloom
 from tests.support.data import data_path, need, shared_path
 from tests.support.samples import plain
+from tests.support.specs import load_spec
 from tokenloom.errors import FormatError, NotFoundError, UnsupportedError
-from tokenloom.formats.gguf import read
-from tokenloom.loading.sources import load_spec
+from tokenloom.formats.gguf import read_open
 from tokenloom.spec.ranked import byte_alphabet
 from tools.format_references import gguf_values, write_gguf
+
+
+def read(data, where):
+    with tempfile.TemporaryFile() as file:
+        file.write(data)
+        return read_open(file, where)
 
 
 def assert_vectors_pass(tokenizer, name):

@@ -7,13 +7,13 @@ from msgspec.structs import replace
 from tests.support.data import data_path, need
 from tests.support.random_tokenizers import random_tokenizer
 from tests.support.samples import assert_same_ids
+from tests.support.specs import load_spec
 from tokenloom._kernel import Pieces, Strings
 from tokenloom.errors import UnsupportedError
 from tokenloom.formats.huggingface import read
 from tokenloom.formats.huggingface.dialect import translate
 from tokenloom.formats.huggingface.scores import format_scores, parse_scores
 from tokenloom.formats.huggingface.writer import write
-from tokenloom.loading.sources import load_spec
 from tokenloom.spec import Pattern, Spec, Split, Unigram, serialization
 
 

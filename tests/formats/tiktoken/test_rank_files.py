@@ -7,10 +7,10 @@ import pytest
 import tokenloom
 from tests.support.data import data_path, need
 from tests.support.samples import as_windows_saves, assert_same_ids, rank_file, texts
+from tests.support.specs import load_spec
 from tokenloom.errors import FormatError, InputError
 from tokenloom.formats.tiktoken import rank_files
 from tokenloom.formats.tiktoken.registry import OPENAI_NAMES, known_encodings
-from tokenloom.loading.sources import load_spec
 from tokenloom.spec import serialization
 from tools.format_references import openai_definition, tiktoken_encoding
 

@@ -7,7 +7,7 @@ import numpy as np
 from tokenloom.compat.sentencepiece._errors import ProcessorError
 from tokenloom.compat.sentencepiece._results import as_nbest_proto, as_offset_mapping, as_proto
 from tokenloom.compat.sentencepiece._splitter import Sampling, Split, Splitter
-from tokenloom.encoding.core import batch_of
+from tokenloom.encoding.batches import batch_of
 from tokenloom.errors import InputError, InputTypeError
 
 _ALIGNED = ("proto", "serialized_proto", "offset_mapping")

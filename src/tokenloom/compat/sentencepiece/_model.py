@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from tokenloom._util.lazy import cached_property
 from tokenloom.compat.sentencepiece._errors import IdError, ProcessorError
+from tokenloom.compiler.engine import Compiled
 from tokenloom.compiler.stages import normalize
 from tokenloom.decoding import Detokenizer
 from tokenloom.encoding.core import Core
@@ -36,7 +37,7 @@ class Model:
         self.data = data
         try:
             self.spec = sentencepiece.read(data, where)
-            self.core = Core(self.spec)
+            self.core = Core(Compiled(self.spec))
         except (FormatError, UnsupportedError) as error:
             raise ProcessorError(str(error)) from None
         self.call = self.core.call(add_special=False, parse_special=False)

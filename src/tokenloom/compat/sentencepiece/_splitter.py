@@ -14,9 +14,10 @@ from tokenloom._util.lazy import cached_property
 from tokenloom.compat.sentencepiece._errors import ProcessorError
 from tokenloom.compat.sentencepiece._model import Aligned, Model
 from tokenloom.compat.sentencepiece._normalizer import Normalizer
-from tokenloom.compiler.engine import Tables, build_engine, compile_pipeline
-from tokenloom.compiler.models import with_final_drops
-from tokenloom.encoding.core import Core, batch_of
+from tokenloom.compiler.engine import Compiled, build_engine
+from tokenloom.compiler.models import compile_model
+from tokenloom.encoding.batches import batch_of
+from tokenloom.encoding.core import Core
 from tokenloom.formats.sentencepiece import PieceType
 from tokenloom.spec import BPE, Spec, Unigram
 
@@ -110,7 +111,7 @@ class Splitter:
     @cached_property
     def _bare(self) -> Core:
         """For text that is already normalized, so that offsets count its characters."""
-        return Core(replace(self.model.spec, normalizers=()))
+        return Core(Compiled(replace(self.model.spec, normalizers=())))
 
     @cached_property
     def _lattice(self) -> _kernel.Model:
@@ -139,8 +140,9 @@ class Splitter:
 def _dropping_engine(spec: Spec) -> _kernel.Engine:
     if not isinstance(spec.model, BPE):
         raise ProcessorError("sampling needs a Unigram or BPE model")
-    pipeline, folding = compile_pipeline(spec)
-    return build_engine(spec, Tables(pipeline, folding, with_final_drops(spec.model, folding)))
+    tables = Compiled(spec).tables
+    model = compile_model(spec.model, tables.pieces, tables.folding, dropout=True, final_drops=True)
+    return build_engine(spec, tables._replace(model=model))
 
 
 def _check_count(count: int) -> None:

@@ -1,5 +1,5 @@
 """The tokenizer in a GGUF file's metadata, as llama.cpp b9222 reads it."""
 
-from tokenloom.formats.gguf.reader import read, read_open
+from tokenloom.formats.gguf.reader import read_open
 
-__all__ = ["read", "read_open"]
+__all__ = ["read_open"]

@@ -56,6 +56,10 @@ class Metadata:
             self._numbers("u4", 3)  # Its type, and its offset of 64 bits.
         return shapes
 
+    @property
+    def bytes_read(self) -> int:
+        return self._at
+
     def get(self, key: str, type_: type[T]) -> T | None:
         value = self.values.get(key)
         if value is None or type(value) is type_:

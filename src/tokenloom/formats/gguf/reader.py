@@ -2,11 +2,13 @@
 
 from io import SEEK_END
 from mmap import ACCESS_READ, mmap
+from os import fstat
 from typing import BinaryIO
 
 from msgspec.structs import replace
 
 from tokenloom._util.file_checks import LARGEST_FILE, located
+from tokenloom._util.observed_files import note_read
 from tokenloom.errors import FormatError, UnsupportedError
 from tokenloom.formats.gguf import ollama
 from tokenloom.formats.gguf.metadata import Metadata
@@ -23,31 +25,33 @@ def read_open(file: BinaryIO, where: str) -> Spec:
     if not file.seekable():
         raise UnsupportedError(f"{where}: GGUF cannot be read from a pipe; save it as a file")
     size = min(file.seek(0, SEEK_END), LARGEST_FILE + 1)
-    with mmap(file.fileno(), size, access=ACCESS_READ) as mapped:
-        return read(mapped, where)
+    modified = fstat(file.fileno()).st_mtime_ns
+    with mmap(file.fileno(), size, access=ACCESS_READ) as mapped, located(where):
+        metadata = Metadata(mapped)
+        spec = _read_metadata(metadata)
+        parsed = mapped[: metadata.bytes_read]
+    # A mapped file can change while it is parsed.
+    note_read(file, parsed if fstat(file.fileno()).st_mtime_ns == modified else None, whole=False)
+    return spec
 
 
-def read(data: bytes | mmap, where: str) -> Spec:
-    with located(where):
-        metadata = Metadata(data)
-        ollama.repair(metadata)
-        kind = metadata.text("tokenizer.ggml.model")
-        if kind in ("", "none", "no_vocab"):
-            raise FormatError("this GGUF file holds no tokenizer (of a split model, load part 1)")
-        if kind not in PIPELINES:
-            raise UnsupportedError(
-                f"the tokenizer {kind!r} (tokenizer.ggml.model) is not supported"
-            )
-        _check_normalizer(metadata)
-        tokens = Tokens(metadata)
-        spec = PIPELINES[kind](tokens)
-        named = named_tokens(spec) | tokens.special.further_named_tokens()
-        settings = replace(
-            spec.settings,
-            chat_templates=_chat_templates(metadata),
-            named_tokens=tuple(named.items()),
-        )
-        return replace(spec, added_tokens=tokens.special.added_tokens(), settings=settings)
+def _read_metadata(metadata: Metadata) -> Spec:
+    ollama.repair(metadata)
+    kind = metadata.text("tokenizer.ggml.model")
+    if kind in ("", "none", "no_vocab"):
+        raise FormatError("this GGUF file holds no tokenizer (of a split model, load part 1)")
+    if kind not in PIPELINES:
+        raise UnsupportedError(f"the tokenizer {kind!r} (tokenizer.ggml.model) is not supported")
+    _check_normalizer(metadata)
+    tokens = Tokens(metadata)
+    spec = PIPELINES[kind](tokens)
+    named = named_tokens(spec) | tokens.special.further_named_tokens()
+    settings = replace(
+        spec.settings,
+        chat_templates=_chat_templates(metadata),
+        named_tokens=tuple(named.items()),
+    )
+    return replace(spec, added_tokens=tokens.special.added_tokens(), settings=settings)
 
 
 def _check_normalizer(metadata: Metadata) -> None:
