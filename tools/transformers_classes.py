@@ -40,7 +40,7 @@ def tokenizer_classes() -> Iterator[type]:
             module = importlib.import_module(f"transformers.models.{path.parent.name}.{path.stem}")
         except (ImportError, NameError):  # It needs a package that is not installed.
             continue
-        for name, value in vars(module).items():
+        for name, value in list(vars(module).items()):
             is_own = inspect.isclass(value) and value.__module__ == module.__name__
             is_listed = is_own and name.endswith("Tokenizer") and name == value.__name__
             if is_listed and issubclass(value, transformers.PreTrainedTokenizerBase):
@@ -105,6 +105,8 @@ def table() -> dict[str, Any]:
     for class_ in tokenizer_classes():
         name = short_name(class_.__name__)
         row = classes[name] = {"named_tokens": default_tokens(class_)}
+        if codes := getattr(inspect.getmodule(class_), "FAIRSEQ_LANGUAGE_CODES", None):
+            row["languages"] = codes if isinstance(codes, dict) else {"": codes}
         if issubclass(class_, transformers.TokenizersBackend):
             # A few classes cannot be made without files.
             with suppress(ImportError, TypeError, ValueError):

@@ -119,8 +119,8 @@ def user_defined(spec: Spec) -> list[str]:
     return [piece.text.decode() for piece in pieces if piece.type == PieceType.USER_DEFINED]
 
 
-def read(data: bytes, where: str, *, fairseq_ids: bool = False) -> Spec:
-    """With `fairseq_ids`, ids start `<s> <pad> </s> <unk>`, as XLM-R's do."""
+def read(data: bytes, where: str, *, first_pieces: tuple[str, ...] = ()) -> Spec:
+    """`first_pieces` get the first ids, as in XLM-R. Any that the file lacks is added."""
     with located(where):
         proto = parse(data)
         if not (proto.HasField("trainer") and proto.HasField("normalizer")):
@@ -128,16 +128,17 @@ def read(data: bytes, where: str, *, fairseq_ids: bool = False) -> Spec:
         # In Protocol Buffers 2, a value that an enumeration lacks counts as not given.
         if proto.trainer.model_type not in list(ModelType):
             proto.trainer.model_type = ModelType.UNIGRAM
-        return _spec(proto, _read_table(proto, fairseq_ids), data)
+        return _spec(proto, _read_table(proto, first_pieces), data)
 
 
-def _read_table(proto: Any, fairseq_ids: bool) -> _Table:
+def _read_table(proto: Any, first_pieces: tuple[str, ...]) -> _Table:
     check_count(len(proto.pieces), "pieces")
     rows = [(piece.text, piece.score, piece.type) for piece in proto.pieces]
-    if fairseq_ids:
-        if [row[0] for row in rows[:3]] != [b"<unk>", b"<s>", b"</s>"]:
-            raise FormatError("its first pieces should be <unk>, <s> and </s>")
-        rows[:3] = [rows[1], (b"<pad>", 0.0, PieceType.CONTROL), rows[2], rows[0]]
+    if first := {text.encode(): (text.encode(), 0.0, PieceType.CONTROL) for text in first_pieces}:
+        moved = {row[0]: row for row in rows if row[0] in first}
+        if list(moved.values()) != rows[: len(moved)]:
+            raise FormatError(f"its first pieces should be {b', '.join(moved).decode()}")
+        rows[: len(moved)] = (first | moved).values()
     if not rows:
         raise FormatError("this SentencePiece model has no pieces")
     is_bpe = proto.trainer.model_type == ModelType.BPE

@@ -123,7 +123,7 @@ def _merges(pieces: Pieces, merges: Merges) -> Ids:
     return pieces.merges_by_name(Strings(names), joined=False)
 
 
-def _lines(data: bytes) -> list[str]:
+def lines_of(data: bytes) -> list[str]:
     """Only line feeds end lines, if there are any: tokens may hold the other ends of lines."""
     check_present(data)
     data = data if b"\n" in data else data.replace(b"\r", b"\n")
@@ -150,7 +150,7 @@ def read_byte_bpe(pieces: Pieces, merges: bytes, where: str) -> Spec:
 def read_vocab_txt(data: bytes, where: str) -> Spec:
     """The vocabulary in BERT's usual pipeline."""
     with located(where):
-        texts = [line.rstrip(_WHITE_SPACE) for line in _lines(data)]
+        texts = [line.rstrip(_WHITE_SPACE) for line in lines_of(data)]
         pieces = Pieces(Strings(texts))
     blank = blank_spec("wordpiece")
     return replace(blank, model=replace(blank.model, pieces=pieces))

@@ -6,6 +6,11 @@ from tokenloom._kernel import Pieces
 from tokenloom.spec import Pattern, Split
 
 
+def character_class(characters: str) -> str:
+    """A pattern for any one of them."""
+    return "[" + "".join(rf"\x{{{ord(character):x}}}" for character in characters) + "]"
+
+
 def split_between_tokens(raws: Pieces) -> Split:
     """Cuts before a space and after a line end, where no token goes on. That changes no id.
 
@@ -15,7 +20,7 @@ def split_between_tokens(raws: Pieces) -> Split:
 
     def neighbours(pattern: bytes, always: bytes) -> str:
         found = set(always).union(*(b"".join(re.findall(pattern, raw)) for raw in tokens))
-        listed = "".join(rf"\x{{{byte:x}}}" for byte in sorted(found) if byte < 0x80)
+        listed = character_class(bytes(sorted(byte for byte in found if byte < 0x80)).decode())
         return listed + r"\x{80}-\x{10ffff}" * (max(found) >= 0x80)
 
     before, after = neighbours(rb"(?s).(?= )", b" "), neighbours(rb"(?s)(?<=\n).", b"\n")

@@ -35,7 +35,7 @@ def read_folder(folder: ModelFolder, rank_options: RankOptions) -> Spec:
     else:
         from tokenloom.loading.older_folders import read_older
 
-        spec = read_older(folder, config, declared or model.model_type, rank_options)
+        spec = read_older(folder, config, model, rank_options)
         spec = with_special_ids(spec, config, model)
 
     own, options, carried = spec.settings, config.options, config.carried_keys()

@@ -30,7 +30,8 @@ def with_listed_tokens(
     for token in listed:
         earlier = own.get(token.id)
         if (piece := spec.model.pieces.text(token.id)) not in (None, token.content):
-            if earlier is None:
+            # As in InternLM2, whose spare pieces are called "[UNUSED_TOKEN_145]" and so on.
+            if earlier is None and "unused" not in (piece or "").lower():
                 raise FormatError(f"the added token {token.content!r} has the id of {piece!r}")
             renamed[token.id] = token.content
         tokens.append(_for_sentencepiece(token, earlier) if in_sentencepiece else token)

@@ -35,6 +35,10 @@ class ModelConfig:
             stated = _ids(self.generation.get("eos_token_id"))
         return stated or list(dict.fromkeys(self.ids("eos_token")))
 
+    @property
+    def has_other_media(self) -> bool:
+        return "visual" in self._config or "audio" in self._config
+
     def ids(self, role: str) -> list[int]:
         """Every id that the files give for a role such as "eos_token", the surest first."""
         ids = []

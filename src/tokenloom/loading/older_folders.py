@@ -1,29 +1,37 @@
-"""Finds and reads the vocabulary of a folder that has no `tokenizer.json`."""
-
-from fnmatch import fnmatchcase
+"""Reads a folder that has no `tokenizer.json`, where the tokenizer's class implies the pipeline."""
 
 from msgspec.structs import replace
 
 from tokenloom._util.file_checks import located
-from tokenloom.errors import NotFoundError
-from tokenloom.formats import sentencepiece, vocab_files
-from tokenloom.loading import class_pipelines
-from tokenloom.loading.detection import RankOptions, first_part, looks_like_sentencepiece, read_any
+from tokenloom.errors import NotFoundError, UnsupportedError
+from tokenloom.loading.class_recipes import Recipe, evident_recipe, find_recipe, refusal
+from tokenloom.loading.class_steps import unnamed_special_tokens
+from tokenloom.loading.detection import RankOptions, looks_like_sentencepiece, read_any
 from tokenloom.loading.listed_tokens import with_listed_tokens
+from tokenloom.loading.model_config import ModelConfig
 from tokenloom.loading.model_folder import ModelFolder
+from tokenloom.loading.special_tokens import with_stated_tokens
 from tokenloom.loading.tokenizer_config import CONFIG, TokenizerConfig
+from tokenloom.loading.transformers_classes import class_named
+from tokenloom.loading.vocabulary_layouts import (
+    WITHOUT_FILES,
+    Layout,
+    evident_layout,
+    read_layout,
+    usual_file,
+)
 from tokenloom.spec import Spec
-from tokenloom.spec.presets import byt5_spec
-
-MODEL_FILES = ("tokenizer.model", "spiece.model", "sentencepiece.bpe.model", "tiktoken.model")
+from tokenloom.spec.editing import with_tokens
+from tokenloom.spec.vocabulary import Vocabulary
 
 
 def read_older(
-    folder: ModelFolder, config: TokenizerConfig, class_name: str, options: RankOptions
+    folder: ModelFolder, config: TokenizerConfig, model: ModelConfig, options: RankOptions
 ) -> Spec:
-    """`class_name` is a tokenizer class or a model type, or empty."""
-    layout, name = _find_vocabulary(folder)
-    if name is None and class_name != "ByT5Tokenizer":
+    class_name = config.options.tokenizer_class or model.tokenizer_class or model.model_type
+    recipe = find_recipe(class_name) if class_name else None
+    layout, name = _find_vocabulary(folder, recipe, options)
+    if name is None:
         raise NotFoundError(
             f"{folder.title} holds no tokenizer: no tokenizer.json, tekken.json, vocab.json or "
             "vocab.txt, and not exactly one .model, .tiktoken or .gguf file"
@@ -32,34 +40,43 @@ def read_older(
     folder.check_known(CONFIG)
     if config.options.tokenizer_class is None:
         folder.check_known("config.json")
-    if name is None:
-        return _as_it_is(byt5_spec(), folder, config)
-    path = folder.file(name) or folder.path / name
-    data = b"" if layout is None else folder.read(name)
-    # Llama 3 calls its rank file tokenizer.model.
-    if layout is None or (layout == "sentencepiece" and not looks_like_sentencepiece(data)):
-        spec = read_any(path, options)
+    if layout is None:
+        spec = read_any(folder.file(name) or folder.path / name, options)
         # GGUF writes some tokens differently, and its ids are those of its own metadata.
         is_final = name.endswith(".gguf") or options.special_tokens is not None
         return _as_it_is(spec, folder, config, keep_own=is_final)
+    if layout == "byt5":
+        return _as_it_is(WITHOUT_FILES[layout](), folder, config)
 
-    options.refuse(path)
-    class_, where = class_pipelines.find_class(class_name, layout, folder), str(path)
-    match layout:
-        case "sentencepiece":
-            spec = sentencepiece.read(data, where, fairseq_ids=bool(class_ and class_.fairseq_ids))
-        case "wordpiece":
-            spec = vocab_files.read_vocab_txt(data, where)
-        case "characters":
-            spec = vocab_files.read_characters(vocab_files.read_vocab_json(data, where), where)
-        case "merges":
-            pieces, merges = vocab_files.read_vocab_json(data, where), folder.read("merges.txt")
-            spec = vocab_files.read_byte_bpe(pieces, merges, str(folder.path / "merges.txt"))
-    with located(path):
-        class_ = class_ or class_pipelines.evident_class(spec, layout)
+    options.refuse(folder.path / name)
     with located(folder.path):
-        spec = with_listed_tokens(spec, config, in_sentencepiece=layout == "sentencepiece")
-    return class_pipelines.build(spec, class_, config, folder)
+        if class_name and (recipe is None or recipe.layout != layout):
+            raise refusal(class_name)
+        if recipe and recipe.name == "QWen" and model.has_other_media:
+            raise UnsupportedError("the tags of Qwen-VL and Qwen-Audio are not supported")
+    known = recipe or Recipe("", layout)
+    spec = read_layout(folder, layout, name, known.first_pieces, known.pattern)
+    with located(folder.path / name):
+        recipe = recipe or evident_recipe(spec, layout)
+    with located(folder.path):
+        return _built(spec, recipe, config)
+
+
+def _find_vocabulary(
+    folder: ModelFolder, recipe: Recipe | None, options: RankOptions
+) -> tuple[Layout | None, str | None]:
+    """The layout and its main file. With no layout, that file says all that there is to say."""
+    layout, name = evident_layout(folder.names)
+    if recipe and name != "tekken.json" and options == RankOptions():
+        wanted = recipe.file or usual_file(folder.names, recipe.layout)
+        if recipe.layout in WITHOUT_FILES and name is None:
+            return recipe.layout, ""
+        if wanted in folder.names and recipe.layout not in WITHOUT_FILES:
+            layout, name = recipe.layout, wanted
+    # Llama 3 calls its rank file tokenizer.model.
+    if name and layout == "sentencepiece" and not looks_like_sentencepiece(folder.read(name)):
+        return None, name
+    return layout, name
 
 
 def _as_it_is(
@@ -68,29 +85,18 @@ def _as_it_is(
     """For a vocabulary file that holds its own pipeline. The config adds only tokens."""
     with located(folder.path):
         spec = with_listed_tokens(spec, config, keep_own=keep_own)
-    named = class_pipelines.with_stated_tokens(spec, {}, config)
-    return replace(named, model=spec.model)  # Its unknown token is its own.
+    return replace(with_stated_tokens(spec, {}, config), model=spec.model)  # With its own unknown.
 
 
-def _find_vocabulary(folder: ModelFolder) -> tuple[class_pipelines.Layout | None, str | None]:
-    """With no layout, the file says all that there is to say."""
-    names = folder.names
-
-    def only(pattern: str) -> str | None:
-        found = {first_part(name) for name in names if fnmatchcase(name, pattern)}
-        # A projector is the part of a GGUF model that sees images.
-        found = {name for name in found if "mmproj" not in name}
-        return found.pop() if len(found) == 1 else None
-
-    if "tekken.json" in names:
-        return None, "tekken.json"
-    if "merges.txt" in names:
-        return "merges", "vocab.json"
-    usual = next((name for name in MODEL_FILES if name in names), None)
-    if usual is None and "vocab.txt" in names:
-        return "wordpiece", "vocab.txt"
-    if model := usual or only("*.model") or only("*.model.v[0-9]*"):
-        return "sentencepiece", model
-    if "vocab.json" in names:
-        return "characters", "vocab.json"
-    return None, only("*.tiktoken") or only("rwkv_vocab*.txt") or only("*.gguf")
+def _built(spec: Spec, recipe: Recipe, config: TokenizerConfig) -> Spec:
+    """Adds to a bare vocabulary what the class and the config say."""
+    last = enumerate(recipe.last_tokens(config), Vocabulary(spec).size)
+    spec = with_tokens(spec, [text.replace("{id}", str(id)) for id, text in last], special=True)
+    spec = with_listed_tokens(spec, config, in_sentencepiece="sentencepiece" in recipe.layout)
+    usual = {**class_named(recipe.name).named_tokens, **recipe.named_tokens}
+    if not recipe.adds_named_tokens:
+        usual = {role: text for role, text in usual.items() if text in Vocabulary(spec)}
+    spec = with_stated_tokens(spec, usual, config)
+    for step in (*recipe.steps, unnamed_special_tokens):
+        spec = step(spec, config)
+    return spec

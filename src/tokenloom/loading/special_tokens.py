@@ -5,10 +5,11 @@ from msgspec.structs import replace
 from tokenloom._kernel import ID_LIMIT
 from tokenloom._util.file_checks import check_count
 from tokenloom.loading.model_config import ModelConfig
-from tokenloom.loading.tokenizer_config import SavedByUs, Token, TokenizerConfig
+from tokenloom.loading.tokenizer_config import STANDARD_ROLES, SavedByUs, Token, TokenizerConfig
 from tokenloom.loading.transformers_classes import TransformersClass
 from tokenloom.spec import Spec
-from tokenloom.spec.token_ids import numbered
+from tokenloom.spec.editing import with_roles
+from tokenloom.spec.token_ids import numbered, unknown_id
 from tokenloom.spec.vocabulary import Vocabulary, named_tokens
 
 
@@ -41,6 +42,35 @@ def with_config_tokens(spec: Spec, config: TokenizerConfig, class_: Transformers
         return spec
     texts = dict(config.saved.ordinary_named_tokens) if config.saved else {}
     return with_named_tokens(spec, texts | {role: t.content for role, t in named.items() if t})
+
+
+def with_stated_tokens(spec: Spec, usual: dict[str, str], config: TokenizerConfig) -> Spec:
+    """Makes special tokens of those that the config names, and of the `usual` ones besides."""
+    stated = config.named_tokens()
+    if not (usual or stated):
+        return spec
+    texts = {role: token and token.content for role, token in stated.items()}
+    named = {role: text for role, text in (usual | texts).items() if text}
+    # Tokens that the vocabulary lacks get their ids in the order in which transformers adds them.
+    named = {role: named[role] for role in STANDARD_ROLES if role in named} | named
+    in_file = {role: text for role, text in named_tokens(spec).items() if role not in stated}
+    with_unknown = with_roles(spec, named.values(), unk=named.get("unk_token"))
+    unk_id = with_unknown.settings.unk_id
+    if unknown_id(with_unknown.model) is None and unknown_id(spec.model) is not None:
+        with_unknown, unk_id = replace(with_unknown, model=spec.model), spec.settings.unk_id
+    spec = replace(with_unknown, settings=replace(spec.settings, unk_id=unk_id))
+    # A token that the config lists has the flags that it has there.
+    flags = {token.content: token for token in stated.values() if token}
+    for token in config.listed_tokens():
+        flags.pop(token.content, None)
+    added = (
+        replace(token, lstrip=token.lstrip or given.lstrip, rstrip=token.rstrip or given.rstrip)
+        if (given := flags.get(token.content))
+        else token
+        for token in spec.added_tokens
+    )
+    spec = replace(spec, added_tokens=tuple(added))
+    return with_named_tokens(spec, in_file | named)
 
 
 def with_named_tokens(spec: Spec, named: dict[str, str]) -> Spec:

@@ -1,6 +1,6 @@
 """The files beside a vocabulary that say how to use it: `tokenizer_config.json` and its kin."""
 
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import UNSET, Struct, UnsetType
@@ -11,6 +11,8 @@ from tokenloom.errors import FormatError
 from tokenloom.loading.model_folder import TEMPLATE_FOLDER, Json, ModelFolder
 from tokenloom.spec import AddedToken, Unsigned
 from tokenloom.spec.vocabulary import checked_id
+
+T = TypeVar("T")
 
 CONFIG = "tokenizer_config.json"
 TOKEN_MAP = "special_tokens_map.json"
@@ -133,6 +135,12 @@ class TokenizerConfig:
     def model_max_length(self) -> int | None:
         limit = self.options.model_max_length
         return int(limit) if limit and 0 < limit < _UNLIMITED else None
+
+    def stated(self, key: str, type_: type[T]) -> T | None:
+        """A setting that only some classes have."""
+        value = self._json.get(key)
+        with located(f"{CONFIG}: {key}"):
+            return None if value is None else msgspec.convert(value, type_)
 
     def named_tokens(self) -> dict[str, Token | None]:
         """By role. `None` says outright that the role has no token."""

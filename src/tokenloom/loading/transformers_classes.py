@@ -20,6 +20,8 @@ class TransformersClass(Struct, frozen=True):
     """The tokens of the roles that a config leaves out."""
     obeys: dict[str, list[bool]] = {}
     """For each setting, the values that act even beside a `tokenizer.json`."""
+    languages: dict[str, list[str]] = {}
+    """The codes of a translation model, by the setting `language_codes`, or without it."""
     pipeline: dict[str, Any] | None = None
     """If a model type can impose the class: the stages that it builds, whatever the file holds."""
 

@@ -16,9 +16,9 @@ from tokenloom.loading.detection import RankOptions, format_of
 from tokenloom.loading.folders import read_folder
 from tokenloom.loading.model_config import ModelConfig
 from tokenloom.loading.model_folder import Json, ModelFolder
-from tokenloom.loading.older_folders import MODEL_FILES
 from tokenloom.loading.tokenizer_config import STANDARD_ROLES, SavedByUs
 from tokenloom.loading.transformers_classes import chosen_class
+from tokenloom.loading.vocabulary_layouts import MODEL_FILES
 from tokenloom.spec import Spec
 from tokenloom.spec.vocabulary import Vocabulary, named_tokens
 

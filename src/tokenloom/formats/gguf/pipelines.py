@@ -14,7 +14,7 @@ from tokenloom.formats.gguf.families import Family, family_named
 from tokenloom.formats.gguf.tokens import Tokens
 from tokenloom.formats.sentencepiece import PieceType, space_marks
 from tokenloom.formats.vocab_files import bert_template
-from tokenloom.formats.word_cuts import split_between_tokens
+from tokenloom.formats.word_cuts import character_class, split_between_tokens
 from tokenloom.spec import (
     BPE,
     BaseCharacter,
@@ -204,8 +204,8 @@ def _split_into_words(model: Unigram) -> tuple[PreTokenizer, ...]:
     before = set(re.findall("([^\0])(?=▁)", "\0".join(filter(None, model.pieces.texts()))))
     if not before:
         return (Metaspace(prepend_scheme="never"),)
-    listed = "".join(rf"\x{{{ord(char):x}}}" for char in sorted(before))
-    return (Split(Pattern(f"(?<![{listed}])▁"), "MergedWithNext"),)
+    listed = character_class("".join(sorted(before)))
+    return (Split(Pattern(f"(?<!{listed})▁"), "MergedWithNext"),)
 
 
 def _rwkv(tokens: Tokens) -> Spec:

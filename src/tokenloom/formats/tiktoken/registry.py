@@ -34,6 +34,10 @@ LLAMA3_PATTERN = (
     f"{_CONTRACTION}|{_LEAD}" + r"\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|" + _SPACES
 )
 TEKKEN_PATTERN = O200K_PATTERN.replace(f"{_CONTRACTION}?", "").replace("{1,3}", "")
+_KIMI_UPPER, _KIMI_LOWER = (rf"[{letters}&&[^\p{{Han}}]]" for letters in (_UPPER, _LOWER))
+KIMI_PATTERN = r"\p{Han}+|" + (
+    O200K_PATTERN.replace(_UPPER, _KIMI_UPPER).replace(_LOWER, _KIMI_LOWER).replace("/", "")
+)
 QWEN2_PATTERN = LLAMA3_PATTERN.replace("{1,3}", "")
 
 OPENAI_NAMES = (
