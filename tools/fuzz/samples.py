@@ -87,6 +87,9 @@ def gguf_files():
         {"model": "gpt2", "pre": "qwen2", "add_eos_token": True, **merges},
         {"model": "gemma4", "tokenizer.chat_template": "x", **merges},
         {"model": "bert", "seperator_token_id": 2, "general.nested": [[1], [2, 3]]},
+        {"model": "t5", "scores": [-1.0 * id for id in range(12)], "add_space_prefix": True},
+        {"model": "rwkv", "tokens": [*tokens[:-2], "\\x80\\t", "a b"]},
+        {"model": "whitespace", "pre": "whitespace", **merges},
     ]
     return [write_gguf(scratch() / "sample.gguf", usual | kind).read_bytes() for kind in kinds]
 

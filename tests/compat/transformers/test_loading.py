@@ -14,6 +14,7 @@ from tests.support.adapters import (
     transformers,
 )
 from tests.support.data import data_path, sample
+from tools.class_samples import texts, write_sample
 
 TEXTS = [" a <s> b <unk>", *sample("english", 5), *sample("cjk", 5)]
 
@@ -34,6 +35,21 @@ def test_arguments_reach_transformers():
     options = {"add_prefix_space": True, "padding_side": "left", "pad_token": "<new>"}
     pair = load_pair(folder_of("hub/gpt2"), **options)
     agreed(pair, lambda tok: plain(tok(["a", "a b c"], padding=True)))
+
+
+@pytest.mark.filterwarnings("ignore:Recommended")
+@pytest.mark.parametrize("name", ["Marian", "M2M100", "Siglip", "PLBart", "Bartpho", "SpeechT5"])
+def test_a_class_in_python_gets_our_sentencepiece(name, tmp_path):
+    folder = write_sample(getattr(transformers, f"{name}Tokenizer"), tmp_path / "model")
+    stock = transformers.AutoTokenizer.from_pretrained(folder)
+    ours = compat.AutoTokenizer.from_pretrained(folder)
+    processor = ours.spm_source if name == "Marian" else ours.sp_model
+    assert type(processor).__module__.startswith("tokenloom.")
+    for text in texts("sentencepiece"):
+        assert (ours.tokenize(text), ours(text)) == (stock.tokenize(text), stock(text))
+        assert ours.decode(stock.encode(text)) == stock.decode(stock.encode(text))
+    ours.save_pretrained(tmp_path / "saved")
+    assert type(stock).from_pretrained(tmp_path / "saved")("the old") == stock("the old")
 
 
 def test_a_tokenizer_with_no_pipeline_stays_the_stock_one():

@@ -9,8 +9,8 @@ from transformers import TokenizersBackend
 from tokenloom.compat.tokenizers import Tokenizer
 from tokenloom.compat.tokenizers._tokenizer import from_real, pipeline_of
 from tokenloom.compat.transformers._calls import encode
+from tokenloom.compat.transformers._python_classes import with_our_processors
 from tokenloom.compat.transformers._versions import check_transformers
-from tokenloom.errors import UnsupportedError
 
 _Base: Any = TokenizersBackend
 
@@ -103,7 +103,7 @@ def adapt(stock: Any) -> Any:
     class_: Any = type(stock)
     name = class_.__name__
     if not isinstance(stock, TokenizersBackend):
-        raise UnsupportedError(f"{name} is not built on tokenizers, so it has no pipeline to load")
+        return with_our_processors(stock)
     is_adapted, backend = isinstance(stock, Adapter), stock.backend_tokenizer
     if not isinstance(backend, Tokenizer):
         backend = from_real(backend, name)
