@@ -27,7 +27,7 @@ def load(
 
     Args:
         source: A file or a model folder; else a built-in name, such as `"bytes"` or
-            `"o200k_base"`; else a Hugging Face Hub id.
+            `"o200k_base"`; else `"ollama:NAME"`; else a Hugging Face Hub id.
         revision: The branch, tag or commit on the Hub.
         subfolder: Where the files lie within the folder or repository.
         token: The Hub's access token, if not the one that `huggingface_hub` has stored.
