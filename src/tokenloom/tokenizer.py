@@ -605,6 +605,10 @@ def _compile_pickled(state: bytes) -> Compiled:
     return Compiled(serialization.loads(state))
 
 
+def renderer_of(tokenizer: Tokenizer) -> Renderer:
+    return tokenizer._chat_renderer
+
+
 def _find_turn_markers(spec: Spec) -> Collection[str]:
     from tokenloom.chat.suppression import turn_markers_to_suppress
 

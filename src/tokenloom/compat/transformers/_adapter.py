@@ -52,6 +52,15 @@ class Adapter(_Base):  # type: ignore[misc]
         kwargs["split_special_tokens"] = backend.encode_special_tokens
         return _Base._encode_plus(view, text, text_pair, **kwargs)
 
+    @wraps(_Base.apply_chat_template)
+    def apply_chat_template(self, *args: Any, **kwargs: Any) -> Any:
+        apply, backend = super().apply_chat_template, self._tokenizer
+        if not (kwargs.get("return_assistant_tokens_mask") and isinstance(backend, Tokenizer)):
+            return apply(*args, **kwargs)
+        from tokenloom.compat.transformers._assistant_mask import apply_with_mask
+
+        return apply_with_mask(self, pipeline_of(backend).tokenizer, apply, *args, **kwargs)
+
     def _encode_without_added_tokens(self, text: str) -> Any:
         if not isinstance(self._tokenizer, Tokenizer):
             return super()._encode_without_added_tokens(text)
