@@ -1,7 +1,5 @@
 """A conversation that grows from ids has the text of `chat`, on every template that allows it."""
 
-import re
-
 import pytest
 
 from tests.support.chat import (
@@ -9,10 +7,10 @@ from tests.support.chat import (
     TOOLS,
     byte_tokenizer,
     call,
+    distinct_templates,
     parts,
     render,
     say,
-    stock_templates,
     trl_template,
 )
 from tests.support.data import shared_path
@@ -127,8 +125,7 @@ def test_the_templates_that_llama_cpp_has_collected():
 
 
 def test_the_templates_that_trl_ships():
-    """Of the many versions of a template, the first."""
-    names = [name for name in stock_templates() if not re.search(r"_v\d+$", name)]
+    names = distinct_templates()
     compared, refused = play_all({name: trl_template(name) for name in names})
     assert compared > 500
     assert [*refused] == ["inkling"]

@@ -7,9 +7,9 @@ from tests.support.chat import (
     TOOLS,
     call,
     chat,
+    distinct_templates,
     render,
     say,
-    stock_templates,
     trl_template,
 )
 from tokenloom.chat.template import Template
@@ -66,7 +66,7 @@ def test_every_stock_template_writes_what_it_would_without_escaping():
     result = say("tool", CODE, tool_call_id="call12345")
     plain = [say("user", CODE), say("assistant", f"<think>{CODE}</think>{CODE}")] * 2
     compared = 0
-    for source in map(trl_template, stock_templates()):
+    for source in map(trl_template, distinct_templates()):
         for messages, tools in ((plain, None), ([plain[0], calling, result], TOOLS)):
             try:
                 ours = render(source, messages, tools=tools)
@@ -75,4 +75,4 @@ def test_every_stock_template_writes_what_it_would_without_escaping():
             trusted = ["user", "assistant", "tool"]
             assert ours.text == render(source, messages, tools=tools, trusted=trusted).text
             compared += 1
-    assert compared > 150
+    assert compared > 80

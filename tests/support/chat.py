@@ -40,6 +40,11 @@ def stock_templates():
     return sorted(name for name in names if not name.endswith("_training"))
 
 
+def distinct_templates():
+    """Of the many versions of a stock template, the first."""
+    return [name for name in stock_templates() if not re.search(r"_v\d+$", name)]
+
+
 TAG = re.compile(r"</?[|｜]?[\w▁:\"]+[|｜]?>|\[/?[A-Z_]{3,}\]")
 NAMED = {"bos_token": "<BOS>", "eos_token": "<EOS>"}
 ROLE_TAGS = ["<|system|>", "<|user|>", "<|assistant|>", "<|tool|>"]

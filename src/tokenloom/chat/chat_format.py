@@ -157,16 +157,18 @@ class ChatFormat:
         if answers and unlearnt:
             answers = self.masker.without_turns(answers, unlearnt, guarded)
         elif not answers:
-            # A prompt may also depend on what a message says, such as "/no_think".
-            switches = tuple(filter(None, map(self.template.switches_in, rendered.messages)))
-            prompts = self._prompts.get((rendered.shape, switches), dict)
-            answers = self.masker.answers(guarded, prompts, unlearnt)
+            answers = self.masker.answers(guarded, self.prompts(rendered), unlearnt)
             self._maskable.get(rendered.shape, lambda: self.masker.check(rendered.outline()))
         length = rendered.length
         answers = [(start, min(end, length)) for start, end in answers if start < length]
         if not answers:
             refuse("the template writes nothing of the assistant's messages")
         return answers
+
+    def prompts(self, rendered: Rendered) -> dict[str | None, str]:
+        """Those that are known for such a conversation. A switch may change them."""
+        switches = tuple(filter(None, map(self.template.switches_in, rendered.messages)))
+        return self._prompts.get((rendered.shape, switches), dict)
 
     @cached_property
     def masker(self) -> Masker:

@@ -18,8 +18,8 @@ from tokenloom.chat.losses import check_losses
 from tokenloom.chat.memo import Memo
 from tokenloom.chat.messages import Message
 from tokenloom.chat.outline import Outline, message_shapes
-from tokenloom.chat.probing import LABEL, QUESTION, SECRET, say
-from tokenloom.chat.token_text import any_of, shared_end
+from tokenloom.chat.probing import LABEL, QUESTION, say
+from tokenloom.chat.token_text import SECRET, any_of, shared_end
 from tokenloom.errors import InputError
 
 _UNNAMED = f"unnamed{SECRET[::-1]}"

@@ -1,7 +1,7 @@
 """`continue_final_message`: a label is put after the last text, and the rendering is cut there."""
 
 from tokenloom.chat.messages import Message, is_parts, is_text_part
-from tokenloom.chat.probing import SECRET
+from tokenloom.chat.token_text import SECRET
 from tokenloom.errors import InputError
 
 _END = SECRET + " "

@@ -5,7 +5,6 @@ trimming, changes of case and every kind of quoting.
 """
 
 import re
-import secrets
 import time
 from collections.abc import Mapping
 from datetime import date
@@ -29,8 +28,6 @@ def label(number: int) -> str:
 
 QUESTION, ANSWER, ARGUMENT, RESULT, OTHER, CANARY = map(label, range(6))
 """`CANARY` goes where no template should look, so it shows that one writes a dict whole."""
-SECRET = f"9{secrets.randbits(64):020d}"
-"""A label for use beside real messages, whose author cannot know it. It is never given out."""
 
 FUNCTION = "lookup"
 _CALL_ID = "call00001"  # Mistral's templates insist on nine letters or digits.

@@ -1,6 +1,6 @@
 """`Tokenizer.chat`: checks the arguments, and finds the format that renders them."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from datetime import date
 from typing import Any
 
@@ -11,6 +11,7 @@ from tokenloom.chat.memo import Memo
 from tokenloom.chat.messages import checked_messages, checked_tools, plain_data
 from tokenloom.chat.result import Chat
 from tokenloom.chat.selection import TRAIN_ON
+from tokenloom.chat.stencils import Stencils
 from tokenloom.encoding.core import Core
 from tokenloom.errors import InputError, InputTypeError
 from tokenloom.spec import Spec
@@ -26,6 +27,7 @@ class Renderer:
         self._core = core
         self._formats: Memo[ChatFormat] = Memo(_TEMPLATES_KEPT)
         self._continuers: Memo[Continuer] = Memo(_TEMPLATES_KEPT)
+        self._stencils: Memo[Stencils] = Memo(_TEMPLATES_KEPT)
         self._added = {token.content for token in core.spec.added_tokens}
 
     def render(
@@ -79,6 +81,12 @@ class Renderer:
 
     def continuer(self, format: ChatFormat) -> Continuer:
         return self._continuers.get(format, lambda: Continuer(format))
+
+    def stencils(self, key: Hashable, train_on: str, **arguments: Any) -> Stencils:
+        """`arguments` are those of `prepare`, and `key` must differ wherever they do."""
+        return self._stencils.get(
+            (key, train_on), lambda: Stencils(*self.prepare(**arguments), train_on)
+        )
 
     def _format(self, source: str, tokens: dict[str, str]) -> ChatFormat:
         key = (source, *tokens.items())

@@ -11,7 +11,7 @@ from jinja2 import utils
 from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from tokenloom.chat import hooks, limits, output_limits
+from tokenloom.chat import blanks, hooks, limits, output_limits
 from tokenloom.chat.sensitivity import AFFIX_TESTS, BLIND_FILTERS, BLIND_METHODS, holds_placeholder
 from tokenloom.chat.tracing import TRACE, Trace
 
@@ -114,7 +114,7 @@ def sandbox() -> _Sandbox:
     filters = environment.filters
     filters["tojson"] = _to_json
     filters.update({name: _limited(name, filters[name]) for name in filters.keys() - _SELECTING})
-    filters.update(hooks.FILTERS)
+    filters.update(hooks.FILTERS | {blanks.WATCH: blanks.watch_filter})
     environment.globals.update(
         namespace=Namespace, raise_exception=_refuse, strftime_now=_format_now
     )

@@ -9,6 +9,7 @@ import jinja2
 from jinja2 import nodes
 
 from tokenloom.chat import limits, tracing
+from tokenloom.chat.blanks import add_watchers
 from tokenloom.chat.hooks import AddHooks
 from tokenloom.chat.messages import Message
 from tokenloom.chat.sandbox import PLACEHOLDERS, sandbox
@@ -22,7 +23,8 @@ class Rendering(NamedTuple):
 
 
 class Template:
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, *, watched: bool = False) -> None:
+        """One that is `watched` needs a `Watch` in its context."""
         if len(source) > limits.SOURCE_CHARACTERS:
             raise InputError(
                 f"chat template: it has {len(source):,} characters, "
@@ -38,7 +40,7 @@ class Template:
             """The roles that it names."""
             self.sought = sought_by(tree)
             """The strings that it may look for in a text."""
-            self._switches = sorted(switches_of(tree))
+            self.switches = sorted(switches_of(tree))
             names = list(tree.find_all(nodes.Name))
             self.reads = frozenset(name.name for name in names if name.ctx == "load")
             """Every variable that it reads."""
@@ -46,6 +48,8 @@ class Template:
             own |= {macro.name for macro in tree.find_all(nodes.Macro)} | sandbox().globals.keys()
             self.inputs = self.reads - own
             """Those that can only come from the caller."""
+            if watched:
+                add_watchers(tree)
             hooked = AddHooks().visit(tree).set_environment(sandbox())
             self._compiled = sandbox().from_string(hooked)
         except jinja2.TemplateSyntaxError as error:
@@ -82,12 +86,12 @@ class Template:
 
     def switches_in(self, message: Message) -> tuple[str, ...]:
         """The words in a prompt that the template may act on, such as "/no_think"."""
-        if not self._switches or message["role"] in ("assistant", "tool"):
+        if not self.switches or message["role"] in ("assistant", "tool"):
             return ()
         text = str(message.get("content"))
         lowered = text.lower()
         # A template may heed the case, so a switch that is in another one keeps that mark.
-        found = [each for each in self._switches if each.lower() in lowered]
+        found = [each for each in self.switches if each.lower() in lowered]
         return tuple(each if each in text else each.swapcase() for each in found)
 
     def _place_of(self, error: Exception, trace: tracing.Trace, messages: list[Any]) -> str:

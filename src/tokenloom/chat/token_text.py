@@ -1,11 +1,15 @@
 """What can be told from the text of tokens alone. It needs no template, and so no Jinja."""
 
 import re
+import secrets
 from collections.abc import Collection, Iterable
 from itertools import groupby, takewhile
 
 ROLES = ("system", "developer", "user", "assistant", "tool", "function", "ipython", "observation")
 """The roles in common use. A template may make a token of one, as in `'<|' ~ role ~ '|>'`."""
+
+SECRET = f"9{secrets.randbits(64):020d}"
+"""A label for use beside real messages, whose author cannot know it. It is never given out."""
 
 SYMBOL = re.compile(r"[^\w\s▁]")
 REASONING = re.compile("(?i)think|thought|reason")

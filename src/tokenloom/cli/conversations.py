@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
+from datetime import date
 from itertools import accumulate, groupby
 from typing import Literal
 
@@ -79,8 +80,9 @@ def _chats(
 ) -> Iterator[tuple[ChatRow, Chat]]:
     """Those of a file, as `pack` would take them."""
     check_template(tok)
+    how = ChatOptions(train_on=train_on, today=date.today())
     for piece in iter_pieces(tok, FileReader(source, reading)):
-        for result in examples(piece, tok, ChatOptions(train_on=train_on), reading.on_error):
+        for result in examples(piece, tok, how, reading.on_error):
             if isinstance(result, BadRow):
                 options.report_skipped(result)
             else:

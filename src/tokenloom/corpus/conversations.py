@@ -14,7 +14,7 @@ from tokenloom.corpus.pieces import Piece
 from tokenloom.documents.rows import BadRow, ChatRow, OnError
 from tokenloom.encoding.incremental import Part
 from tokenloom.errors import FormatError, InputError, InputTypeError
-from tokenloom.tokenizer import Tokenizer, core_of
+from tokenloom.tokenizer import Tokenizer, core_of, renderer_of
 
 if TYPE_CHECKING:
     from tokenloom.chat import Chat
@@ -69,7 +69,15 @@ def _example(row: ChatRow, tok: Tokenizer, options: ChatOptions) -> Chat:
     variables: dict[str, Any] = dict(row.variables or ())
     if options.today is not None:
         variables["strftime_now"] = options.today.strftime
-    chat = tok.chat(row.messages, tools=row.tools, variables=variables, train_on=options.train_on)
+    if row.tools:  # Tools and calls differ from row to row, so stencils would seldom fit.
+        chat = tok.chat(
+            row.messages, tools=row.tools, variables=variables, train_on=options.train_on
+        )
+    else:
+        key = repr(row.variables), options.today
+        chat = (
+            renderer_of(tok).stencils(key, options.train_on, variables=variables).chat(row.messages)
+        )
     if options.seq_len is not None and len(chat.ids) > options.seq_len:
         raise InputError(
             f"the conversation has {len(chat.ids):,} tokens, and --seq-len is {options.seq_len:,}; "

@@ -58,14 +58,20 @@ def table_of(stored: Ids, bounds: Ends, seq_len: int | None) -> Any:
     token_starts = _bounds(lengths)[row_starts]
     is_learnt = stored < 0
     ids = np.where(is_learnt, ~stored, stored)
+    labels = np.where(is_learnt, ids, IGNORED)
+    columns = _lists(token_starts, ids), _lists(token_starts, labels), _lists(row_starts, lengths)
+    return import_pyarrow().Table.from_arrays(list(columns), names=COLUMNS)
+
+
+def _lists(bounds: NDArray[Any], values: NDArray[Any]) -> Any:
+    """By way of buffers, since pyarrow imports pandas when it is given a NumPy array."""
     arrow = import_pyarrow()
-    columns = [
-        arrow.ListArray.from_arrays(token_starts, ids),
-        arrow.ListArray.from_arrays(token_starts, np.where(is_learnt, ids, np.int32(IGNORED))),
-        arrow.ListArray.from_arrays(row_starts, lengths.astype(np.int32)),
-    ]
-    return arrow.table(columns, names=COLUMNS)
+    arrays = (
+        arrow.Array.from_buffers(arrow.int32(), len(each), [None, arrow.py_buffer(each)])
+        for each in (bounds.astype(np.int32), values.astype(np.int32, copy=False))
+    )
+    return arrow.ListArray.from_arrays(*arrays)
 
 
-def _bounds(lengths: NDArray[Any]) -> NDArray[np.int32]:
-    return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+def _bounds(lengths: NDArray[Any]) -> NDArray[Any]:
+    return np.concatenate([[0], np.cumsum(lengths)])
