@@ -133,7 +133,7 @@ def simulation_row(given):
 def main() -> None:
     parser = make_parser("pack_cluster", __doc__, MODELS, ["gpt2"], megabytes=32)
     add = parser.add_argument
-    add("--copies", type=int, default=48, help="how often that sample is an input (48)")
+    add("--copies", type=int, default=32, help="how often that sample is an input (32)")
     add("--workers", type=int, default=1000, help="of the simulated cluster (1000)")
     add("--files", type=int, default=10_000, help="for the simulated cluster (10000)")
     add("--task-seconds", type=float, default=2.0, help="of a simulated task (2)")

@@ -20,6 +20,7 @@ Result = TypeVar("Result")
 # Pieces are read ahead only while they hold less than this, which bounds the memory in use.
 _BYTES_IN_FLIGHT = 64 << 20
 _PIECE_OVERHEAD_BYTES = 4096
+_BYTES_KEPT_FREE = 16 << 20
 
 
 def map_pieces(
@@ -41,6 +42,9 @@ class PieceThreads:
         self._count = count
         self._pool = ThreadPoolExecutor(count, "tokenloom")
         self._readers: set[object] = set()
+        # glibc keeps twice as much free memory as the largest buffer that it has unmapped. Without
+        # this one, which is never touched, each piece's buffers would be fresh pages again.
+        bytes(_BYTES_KEPT_FREE // 2)
 
     def close(self) -> None:
         self._pool.shutdown(wait=False)
