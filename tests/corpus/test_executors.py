@@ -5,7 +5,9 @@ import io
 import itertools
 import pickle
 import random
+import signal
 import threading
+import zipfile
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import suppress
 from types import SimpleNamespace
@@ -17,6 +19,8 @@ from tests.support.corpus import contents, jsonl, parquet, write
 from tests.support.data import sample
 from tokenloom import pack
 from tokenloom.corpus.executors import Workers
+from tokenloom.corpus.pieces import Piece
+from tokenloom.corpus.progress import Progress
 from tokenloom.corpus.shards import encoding
 from tokenloom.corpus.storage.local import LocalPath
 from tokenloom.errors import AccessError, FormatError
@@ -182,6 +186,49 @@ def test_a_tokenizer_file_that_was_changed_is_not_unpickled(tmp_path):
     tok = tokenloom.load("bytes").with_tokens(["<not yet received>"])
     with pytest.raises(AccessError, match="has changed since"):
         pack(tok, write(tmp_path / "a.txt", "a"), tmp_path / "out", executor=Distant(tampering))
+
+
+def test_threads_share_the_work_of_one_compressed_file(tok, tmp_path, block_bytes, monkeypatch):
+    block_bytes(100)
+    together, calls, encode = threading.Barrier(3, timeout=120), itertools.count(), Piece.encode
+
+    def waiting(*arguments, **options):
+        if next(calls) < 3:
+            together.wait()
+        return encode(*arguments, **options)
+
+    monkeypatch.setattr(Piece, "encode", waiting)
+    corpus = write(tmp_path / "a.jsonl.gz", gzip.compress(jsonl(["word " * 30] * 20).encode()))
+    assert pack(tok, corpus, tmp_path / "out", workers=3).documents == 20
+
+
+@pytest.mark.skipif(not hasattr(signal, "pthread_kill"), reason="needs POSIX signals")
+def test_an_interrupt_stops_a_long_task_on_a_thread(tok, tmp_path, block_bytes, monkeypatch):
+    block_bytes(100)
+    reports, run = [], Workers.run
+
+    def interrupted(workers, tasks):
+        def report(*progress):
+            reports.append(signal.pthread_kill(threading.main_thread().ident, signal.SIGINT))
+            workers.stopping.wait(60)
+
+        monkeypatch.setattr(Progress, "report", lambda _, done, tokens: done and report())
+        return run(workers, tasks)
+
+    monkeypatch.setattr(Workers, "run", interrupted)
+    corpus = write(tmp_path / "a.jsonl.gz", gzip.compress(jsonl(["word " * 30] * 200).encode()))
+    with pytest.raises(KeyboardInterrupt):
+        pack(tok, corpus, tmp_path / "out", workers=2)
+    assert len(reports) == 1
+
+
+def test_an_archive_is_one_task(tok, tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for number in range(20):
+            archive.writestr(f"{number}.txt", "text")
+    executor = Distant()
+    assert pack(tok, tmp_path / "a.zip", tmp_path / "out", executor=executor).documents == 20
+    assert sum(b"of_files" in task for task in executor.sent) == 1
 
 
 def test_the_first_tasks_error_is_raised_though_a_later_one_fails_sooner():

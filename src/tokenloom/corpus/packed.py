@@ -6,7 +6,7 @@ import bisect
 import itertools
 import operator
 from collections.abc import Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, get_args, overload
 
 import numpy as np
@@ -14,10 +14,12 @@ from numpy.typing import NDArray
 
 from tokenloom._util.arguments import check_choice, checked_count
 from tokenloom._util.files import accessing
+from tokenloom.config import default_threads
+from tokenloom.corpus.executors import Workers
 from tokenloom.corpus.shards.checksums import find_damage, wrong_size
 from tokenloom.corpus.shards.folder import WORK, stray_files
 from tokenloom.corpus.shards.layouts import layout_of, open_shard
-from tokenloom.corpus.shards.manifest import MANIFEST, Manifest, Split, read_record
+from tokenloom.corpus.shards.manifest import MANIFEST, Manifest, Recipe, Shard, Split, read_record
 from tokenloom.corpus.shards.views import Ids, ShardView
 from tokenloom.corpus.storage import storage_path
 from tokenloom.corpus.storage.paths import StoragePath
@@ -151,14 +153,9 @@ def read_manifest(folder: StoragePath) -> Manifest:
 
 def find_faults(folder: StoragePath, manifest: Manifest) -> Iterator[str]:
     """Reads every file, and says in what it differs from the manifest."""
-    for shard in manifest.shards:
-        damage = [fault for file in shard.files if (fault := find_damage(folder, file))]
-        yield from damage
-        if not damage:
-            try:
-                open_shard(folder, manifest.recipe, shard)
-            except FormatError as error:
-                yield str(error)
+    check = partial(_shard_faults, folder, manifest.recipe)
+    for faults in Workers(default_threads()).map(check, manifest.shards):
+        yield from faults
     if manifest.skipped_file and (fault := find_damage(folder, manifest.skipped_file)):
         yield fault
     yield from stray_files(folder, manifest)
@@ -166,3 +163,13 @@ def find_faults(folder: StoragePath, manifest: Manifest) -> Iterator[str]:
     tokens = sum(shard.tokens for shard in manifest.shards)
     if (documents, tokens) != (manifest.documents, manifest.tokens):
         yield f"the totals in {folder / MANIFEST} are not the sums over its shards"
+
+
+def _shard_faults(folder: StoragePath, recipe: Recipe, shard: Shard) -> list[str]:
+    faults = [fault for file in shard.files if (fault := find_damage(folder, file))]
+    if not faults:
+        try:
+            open_shard(folder, recipe, shard)
+        except FormatError as error:
+            faults.append(str(error))
+    return faults
