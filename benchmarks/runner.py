@@ -12,6 +12,7 @@ from benchmarks.inputs import model_file, work_folder
 from benchmarks.libraries import LIBRARIES, REFERENCE
 from benchmarks.report import CONTENDER_MARGIN, is_peer, lead, merit, rows_of
 from benchmarks.suites import SUITES, Cell, Contest, Entry, compiling
+from tokenloom.config import default_threads
 
 _CHECKS = {"newline": "lines", "line": "lines", "decode": "decode", "document": "document"}
 
@@ -24,7 +25,8 @@ def expected_count(suite: str, model: str, samples: Sequence[Path]) -> int | Non
         path = work_folder() / f"{sample.stem}-{sample.stat().st_size}-{model}-{kind}.json"
         if not path.exists():
             arguments = {"model": str(model_file(model)), "sample": str(sample), "kind": kind}
-            job = Job(measurements.expected, arguments, 1, None, LIBRARIES[REFERENCE].environment)
+            environment = LIBRARIES[REFERENCE].environment
+            job = Job(measurements.expected, arguments, default_threads(), environment=environment)
             if (count := run(job).values.get("count")) is None:
                 return None
             path.write_text(json.dumps(count))

@@ -67,7 +67,7 @@ def main() -> int:
         (folder / "corpus" / f"seed-{number}").write_bytes(seed)
     command = [sys.executable, "-m", "tools.fuzz.driver", options.target, str(options.minutes)]
     with tempfile.TemporaryDirectory() as scratch:
-        environment = os.environ | {"TMPDIR": scratch}
+        environment = os.environ | {"TMPDIR": scratch, "TOKENLOOM_COMPILED_DIR": ""}
         if not options.no_sanitizers:
             environment |= sanitized_environment(Path(scratch, "site"))
         if options.target == "kernel":

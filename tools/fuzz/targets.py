@@ -20,7 +20,7 @@ from tokenloom.documents.listing import list_inputs
 from tokenloom.documents.rows import ReadOptions
 from tokenloom.documents.selection import Selection
 from tokenloom.spec import serialization
-from tools.fuzz import kernel, samples
+from tools.fuzz import compiled, kernel, samples
 from tools.fuzz.samples import TEXT, scratch
 
 
@@ -163,6 +163,12 @@ TARGETS = {
         *(_packed_case("megatron", name) for name in ("*.json", "*.idx")),
         *(_packed_case("llmc", name) for name in ("*.json", "*.bin", "*.ends")),
         *(_packed_case("nanogpt", name) for name in ("*.json", "*.ends")),
+    ],
+    "compiled": [
+        Case(compiled.run_on_entry, compiled.edits),
+        Case(compiled.run_on_file, samples.tokenizer_files),
+        Case(compiled.run_on_file, samples.sentencepiece_models),
+        Case(compiled.run_on_file, samples.gguf_files),
     ],
     "corpus": [
         *(
