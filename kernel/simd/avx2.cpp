@@ -4,9 +4,8 @@
 #if defined(__x86_64__) || defined(_M_X64)
 
 #include <immintrin.h>
-#if !defined(_MSC_VER)
-#include <cpuid.h>
-#endif
+
+#include "simd/x86.h"
 
 #if defined(__clang__)
 #pragma clang attribute push(__attribute__((target("avx2,bmi,bmi2,lzcnt,popcnt"))), \
@@ -123,7 +122,10 @@ TOKENLOOM_INLINE u32 minimum(const u32* values) {
     return u32(_mm_cvtsi128_si32(least));
 }
 
+// clang-format off
+#include "simd/loops/without_compress.h"
 #include "simd/loops/all.h"
+// clang-format on
 
 }  // namespace
 }  // namespace tokenloom::avx2
@@ -134,52 +136,9 @@ TOKENLOOM_INLINE u32 minimum(const u32* values) {
 #pragma GCC pop_options
 #endif
 
-namespace tokenloom {
-namespace {
-
-struct Registers {
-    u32 eax, ebx, ecx, edx;
-};
-
-Registers cpuid(u32 leaf) {
-    Registers found{};
-#if defined(_MSC_VER)
-    __cpuidex(reinterpret_cast<int*>(&found), int(leaf), 0);
-#else
-    __cpuid_count(leaf, 0, found.eax, found.ebx, found.ecx, found.edx);
-#endif
-    return found;
+const tokenloom::Tier* tokenloom::avx2_tier() {
+    return has_avx2() ? &avx2::kTier : nullptr;
 }
-
-// Which registers the operating system saves.
-u64 saved_state() {
-#if defined(_MSC_VER) && !defined(__clang__)
-    return _xgetbv(0);
-#else
-    u32 low, high;
-    __asm__ volatile("xgetbv" : "=a"(low), "=d"(high) : "c"(0));
-    return low;
-#endif
-}
-
-bool has_all(u64 bits, u64 wanted) {
-    return (bits & wanted) == wanted;
-}
-
-}  // namespace
-
-const Tier* avx2_tier() {
-    constexpr u32 kPopcntXsaveAvx = 1 << 23 | 1 << 27 | 1 << 28;
-    constexpr u32 kVectorState = 0b110;
-    constexpr u32 kBmiAvx2Bmi2 = 1 << 3 | 1 << 5 | 1 << 8;
-    constexpr u32 kLzcnt = 1 << 5;
-    const bool runs = cpuid(0).eax >= 7 && has_all(cpuid(1).ecx, kPopcntXsaveAvx) &&
-                      has_all(saved_state(), kVectorState) && has_all(cpuid(7).ebx, kBmiAvx2Bmi2) &&
-                      has_all(cpuid(0x80000001).ecx, kLzcnt);
-    return runs ? &avx2::kTier : nullptr;
-}
-
-}  // namespace tokenloom
 
 #else
 

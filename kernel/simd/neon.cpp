@@ -95,7 +95,10 @@ TOKENLOOM_INLINE u32 minimum(const u32* values) {
     return vminvq_u32(four);
 }
 
+// clang-format off
+#include "simd/loops/without_compress.h"
 #include "simd/loops/all.h"
+// clang-format on
 
 }  // namespace
 }  // namespace neon

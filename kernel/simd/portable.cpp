@@ -89,7 +89,10 @@ TOKENLOOM_INLINE u32 minimum(const u32* values) {
     return least;
 }
 
+// clang-format off
+#include "simd/loops/without_compress.h"
 #include "simd/loops/all.h"
+// clang-format on
 
 }  // namespace
 }  // namespace portable

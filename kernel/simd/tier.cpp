@@ -5,7 +5,7 @@ namespace {
 
 std::vector<Tier> find_tiers() {
     std::vector<Tier> tiers;
-    for (const Tier* candidate : {avx2_tier(), neon_tier(), portable_tier()}) {
+    for (const Tier* candidate : {avx512_tier(), avx2_tier(), neon_tier(), portable_tier()}) {
         if (candidate) {
             tiers.push_back(*candidate);
         }

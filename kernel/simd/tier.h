@@ -56,6 +56,7 @@ struct Tier {
 // Each is null where the build or the CPU cannot run it.
 const Tier* portable_tier();
 const Tier* avx2_tier();
+const Tier* avx512_tier();
 const Tier* neon_tier();
 
 // The tiers that run here, the best first.

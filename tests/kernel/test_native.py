@@ -18,10 +18,8 @@ SOURCES = [
     CHECKOUT / "tests/kernel/tiers.cpp",
     *KERNEL.glob("simd/*.cpp"),
     *(KERNEL / "base" / name for name in ("buffer.cpp", "interrupt.cpp", "pair_map.cpp")),
-    *(
-        KERNEL / name
-        for name in ("regex/dfa.cpp", "pre_tokenizers/splitters.cpp", "text/document.cpp")
-    ),
+    *KERNEL.glob("regex/*.cpp"),
+    *(KERNEL / name for name in ("pre_tokenizers/splitters.cpp", "text/document.cpp")),
 ]
 TEXTS = 1500
 

@@ -2,7 +2,9 @@
 //
 //   kName            the tier's name
 //   Block            64 bytes. Its questions are answered by a mask with a bit for each byte.
-//   Eight            eight unsigned 32-bit numbers, which can be added and stored
+//   list_bits        appends a base plus the position of each set bit of a mask, and returns the
+//                    new end. It may write 16 numbers past that.
+//   transcode_some   writes `kUnitsAtOnce` units as UTF-8, and notes whether any is a surrogate
 //   minimum<N>(at)   the least of N unsigned 32-bit numbers, N a multiple of 16
 
 // clang-format off

@@ -51,17 +51,3 @@ TOKENLOOM_INLINE u64 unless_followed_by(u64 seeds, u64 runs, u64 unwanted) {
 TOKENLOOM_INLINE u64 continuations(const Block& bytes) {
     return bytes.bit<7>() & ~bytes.bit<6>();
 }
-
-// Appends `base` plus the position of each set bit, and returns the new end. It stores eight
-// numbers for each byte of the mask and keeps only as many as that has bits, since a loop over the
-// bits would be mispredicted. So `out` needs room for eight more.
-TOKENLOOM_INLINE u32* list_bits(u64 mask, u32 base, u32* out) {
-    Eight bases(base);
-    for (u32 shift = 0; shift < kBlock; shift += 8) {
-        const u8 bits = u8(mask >> shift);
-        (bases + Eight(kBitPositions[bits].data())).store(out);
-        bases = bases + Eight(8);
-        out += std::popcount(bits);
-    }
-    return out;
-}
