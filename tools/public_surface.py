@@ -82,22 +82,19 @@ def parameter_line(parameter: Any) -> str:
     else:
         words = [*parameter.opts, *parameter.secondary_opts]
         if not parameter.is_flag:
-            kind = getattr(parameter, "type_descriptor", None) or parameter.type  # Older Typer.
-            choices = getattr(kind, "choices", None) or ["VALUE"]
+            choices = getattr(parameter.type, "choices", None) or ["VALUE"]
             words.append("|".join(choices) + ("..." if parameter.multiple else ""))
     if parameter.required:
         words.append("(required)")
-    elif parameter.default is not None:
-        words.append(f"= {parameter.default}")
+    elif (default := parameter.to_info_dict()["default"]) is not None:
+        words.append(f"= {default}")
     return " ".join(words)
 
 
 def command_lines() -> Iterator[str]:
-    import typer
-
     from tokenloom.cli import _application
 
-    group: Any = typer.main.get_command(_application([]))
+    group: Any = _application([])
     for name, command in [("tokenloom", group), *sorted(group.commands.items())]:
         lines = [parameter_line(parameter) for parameter in command.params]
         # Only the order of the arguments counts, so the options are sorted.

@@ -41,6 +41,12 @@ void bind_engine(nb::module_& module) {
         const size_t at = first_invalid_utf8(bytes_of(data));
         return at < data.size() ? std::optional(at) : std::nullopt;
     });
+    module.def(
+        "count_line_ends",
+        [](const nb::bytes& data, bool lone_returns) {
+            return count_line_ends(bytes_of(data), lone_returns);
+        },
+        "data"_a, "lone_returns"_a = true);
     nb::class_<Documents>(module, "Documents")
         .def("__init__",
              [](Documents* self, nb::handle texts) { new (self) Documents(Documents::of(texts)); })

@@ -112,6 +112,23 @@ size_t first_invalid_utf8(std::string_view text) {
     return text.size();
 }
 
+size_t count_line_ends(std::string_view text, bool lone_returns) {
+    // A count of one byte is what compilers vectorize well.
+    constexpr size_t kAtOnce = 240;
+    size_t total = !text.empty() && (text.back() == '\n' || (lone_returns && text.back() == '\r'));
+    for (size_t first = 0; first + 1 < text.size(); first += kAtOnce) {
+        const char* const bytes = text.data() + first;
+        const size_t size = std::min(kAtOnce, text.size() - 1 - first);
+        u8 count = 0;
+        for (size_t at = 0; at < size; ++at) {
+            count += (bytes[at] == '\n') |
+                     (lone_returns & (bytes[at] == '\r') & (bytes[at + 1] != '\n'));
+        }
+        total += count;
+    }
+    return total;
+}
+
 void number_chars(std::string_view text, u32 first, u32* alignments) {
     constexpr size_t kStep = 16;
     u32 last = first - 1;

@@ -52,6 +52,9 @@ struct Document {
 // The same as `utf8::first_invalid`, but quick.
 size_t first_invalid_utf8(std::string_view text);
 
+// Counts each LF, and with `lone_returns` also each CR that no LF follows.
+size_t count_line_ends(std::string_view text, bool lone_returns);
+
 // For each byte of `text`, the number of its character, counting from `first`.
 void number_chars(std::string_view text, u32 first, u32* alignments);
 

@@ -29,7 +29,7 @@ def test_help_loads_nothing_heavy():
     command = [sys.executable, "-X", "importtime", *COMMAND[1:], "--help"]
     lines = subprocess.run(command, capture_output=True, text=True, check=True).stderr.splitlines()
     loaded = {line.split("|")[-1].strip() for line in lines}
-    assert "typer" in loaded
+    assert "click" in loaded
     assert not loaded & {"pyarrow", "fsspec", "huggingface_hub", "jinja2", "torch", "distributed"}
 
 

@@ -1,7 +1,7 @@
 """The command line.
 
-Each module `commands/NAME.py` is one command: a function `NAME` with Typer's annotations, or with
-the groups in `options`. It imports heavy modules in its body, so that `--help` stays quick.
+Each module `commands/NAME.py` is one command: a function `NAME` whose annotations declare its
+options (see `parameters`). It imports heavy modules in its body, so that `--help` stays quick.
 """
 
 from __future__ import annotations
@@ -11,12 +11,13 @@ import os
 import pkgutil
 import signal
 import sys
-from typing import Annotated, NoReturn
+from typing import NoReturn
 
-import typer
+import click
 
+import tokenloom
 from tokenloom.cli import commands
-from tokenloom.cli.groups import flattened
+from tokenloom.cli.parameters import Command
 from tokenloom.cli.terminal import say
 from tokenloom.errors import TokenloomError
 
@@ -38,13 +39,18 @@ def main(arguments: list[str] | None = None) -> NoReturn:
         sys.exit(1)
     try:
         try:
-            typer.main.get_command(_application(arguments)).main(arguments, "tokenloom")
+            # Click's own `main` would report Ctrl-C as bad input.
+            group = _application(arguments)
+            with group.make_context("tokenloom", list(arguments)) as context:
+                group.invoke(context)
         finally:
             sys.stdout.flush()
-    except SystemExit as stop:
-        if stop.code == 128 + signal.SIGINT:
-            _leave_at_once(128 + signal.SIGINT)
-        raise
+        sys.exit(0)
+    except click.exceptions.Exit as stop:
+        sys.exit(stop.exit_code)
+    except click.ClickException as error:
+        error.show()
+        sys.exit(error.exit_code)
     except KeyboardInterrupt:
         _leave_at_once(128 + signal.SIGINT)
     except BrokenPipeError:
@@ -65,35 +71,14 @@ def _leave_at_once(status: int) -> NoReturn:
     os._exit(status)
 
 
-def _application(arguments: list[str]) -> typer.Typer:
-    application = typer.Typer(
-        help=_HELP,
-        no_args_is_help=True,
-        add_completion=False,
-        # Plain help is quicker to load, and takes nothing in a user's arguments for markup.
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    application.callback()(_global_options)
+def _application(arguments: list[str]) -> click.Group:
+    """It has only the command that the arguments name, if they name one."""
+    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 100}
+    group = click.Group(help=_HELP, context_settings=settings)
+    version = f"tokenloom {tokenloom.__version__}"
+    click.version_option(tokenloom.__version__, message=version, help="Show the version.")(group)
     names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
     for name in [name for name in names if name in arguments[:1]] or names:
         module = importlib.import_module(f"{commands.__name__}.{name}")
-        application.command(name)(flattened(getattr(module, name)))
-    return application
-
-
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        import tokenloom
-
-        print(f"tokenloom {tokenloom.__version__}")
-        raise typer.Exit
-
-
-def _global_options(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
-    pass
+        group.add_command(Command(getattr(module, name)))
+    return group

@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-import typer
+import click
 
 import tokenloom
+from tokenloom.cli.parameters import Argument, Option
 from tokenloom.cli.terminal import say
 from tokenloom.errors import InputError
 
@@ -22,60 +23,58 @@ FILES_HELP = (
 
 AddSpecial = Annotated[
     bool,
-    typer.Option(
+    Option(
         "--add-special/--no-add-special", help="Add what the model expects, such as BOS or [CLS]."
     ),
 ]
 ParseSpecial = Annotated[
     bool,
-    typer.Option(
+    Option(
         "--parse-special/--no-parse-special",
         help="Read special tokens in the text, such as <|endoftext|>, as their ids.",
     ),
 ]
 OverwriteFile = Annotated[
-    bool, typer.Option("--overwrite", help="Replace a file at PATH even if it is no tokenizer.")
+    bool, Option("--overwrite", help="Replace a file at PATH even if it is no tokenizer.")
 ]
 Threads = Annotated[
     int | None,
-    typer.Option(min=1, metavar="N", help="How many threads to use. By default, one a core."),
+    Option(min=1, metavar="N", help="How many threads to use. By default, one a core."),
 ]
 Encoding = Annotated[
     str | None,
-    typer.Option(metavar="NAME", help="That of files without a byte-order mark, if not UTF-8."),
+    Option(metavar="NAME", help="That of files without a byte-order mark, if not UTF-8."),
 ]
 Chat = Annotated[
     bool,
-    typer.Option(
-        "--chat", help="Read conversations (messages or ShareGPT), and use the chat template."
-    ),
+    Option("--chat", help="Read conversations (messages or ShareGPT), and use the chat template."),
 ]
 TrainOn = Annotated[
     Literal["all", "last"],
-    typer.Option(help="With --chat, which of the assistant's messages are learnt."),
+    Option(help="With --chat, which of the assistant's messages are learnt."),
 ]
-AsJson = Annotated[bool, typer.Option("--json", help="Write the results as JSON.")]
+AsJson = Annotated[bool, Option("--json", help="Write the results as JSON.")]
 
 
 @dataclass(frozen=True, kw_only=True)
 class TokenizerChoice:
     tokenizer: Annotated[
         str,
-        typer.Argument(
+        Argument(
             metavar="TOKENIZER",
             help="A tokenizer file, a model folder, a built-in name such as o200k_base, "
             "or a Hub id.",
         ),
     ]
     revision: Annotated[
-        str | None, typer.Option(metavar="NAME", help="TOKENIZER's branch, tag or commit.")
+        str | None, Option(metavar="NAME", help="TOKENIZER's branch, tag or commit.")
     ] = None
     subfolder: Annotated[
-        str | None, typer.Option(metavar="PATH", help="Where in TOKENIZER its files lie.")
+        str | None, Option(metavar="PATH", help="Where in TOKENIZER its files lie.")
     ] = None
     pattern: Annotated[
         str | None,
-        typer.Option(metavar="REGEX", help="The split pattern, if TOKENIZER is unknown ranks."),
+        Option(metavar="REGEX", help="The split pattern, if TOKENIZER is unknown ranks."),
     ] = None
 
     def load(self) -> tokenloom.Tokenizer:
@@ -90,19 +89,18 @@ class Inputs:
 
     files: Annotated[
         list[str] | None,
-        typer.Argument(
+        Argument(
             metavar="FILE",
-            show_default=False,
             help=f"{FILES_HELP} Without any, or with -, standard input.",
         ),
     ] = None
     input_format: Annotated[
         Literal["text", "jsonl", "csv", "quoted-tsv", "unquoted-tsv", "parquet"] | None,
-        typer.Option(help="How to read the files. By default their endings and content decide."),
+        Option(help="How to read the files. By default their endings and content decide."),
     ] = None
     field: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="NAME",
             help="The field of a table that holds the document, such as body or doc.body.  "
             "[default: text]",
@@ -110,21 +108,21 @@ class Inputs:
     ] = None
     split: Annotated[
         str | None,
-        typer.Option(metavar="NAME", help="A data set's split, such as train, train+test or all."),
+        Option(metavar="NAME", help="A data set's split, such as train, train+test or all."),
     ] = None
     exclude: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             metavar="GLOB", help="What to leave out of folders, as in .gitignore. May be repeated."
         ),
     ] = None
     lines: Annotated[
         bool,
-        typer.Option("--lines", help="Take each line of a text file as a document of its own."),
+        Option("--lines", help="Take each line of a text file as a document of its own."),
     ] = False
     encoding: Encoding = None
     on_error: Annotated[
-        Literal["fail", "skip"], typer.Option(help="Stop at a broken row, or skip and report it.")
+        Literal["fail", "skip"], Option(help="Stop at a broken row, or skip and report it.")
     ] = "fail"
 
     def find(
@@ -164,11 +162,11 @@ class Inputs:
 
 def check_chat(chat: bool, train_on: str, *, has_text_options: bool) -> None:
     if chat and has_text_options:
-        raise typer.BadParameter(
+        raise click.BadParameter(
             "--text, --no-add-special and --no-parse-special do not apply", param_hint="--chat"
         )
     if train_on != "all" and not chat:
-        raise typer.BadParameter("it needs --chat", param_hint="--train-on")
+        raise click.BadParameter("it needs --chat", param_hint="--train-on")
 
 
 def read_options(**given: Any) -> "ReadOptions":
@@ -177,7 +175,7 @@ def read_options(**given: Any) -> "ReadOptions":
     try:
         return ReadOptions(**given)
     except InputError as error:
-        raise typer.BadParameter(str(error)) from error
+        raise click.BadParameter(str(error)) from error
 
 
 def _format_with_fields(sources: list["Source"]) -> Literal["jsonl"] | None:
@@ -185,7 +183,7 @@ def _format_with_fields(sources: list["Source"]) -> Literal["jsonl"] | None:
     if all(source.is_pipe for source in sources):
         return "jsonl"
     if all(source.is_text or source.is_pipe for source in sources):
-        raise typer.BadParameter(
+        raise click.BadParameter(
             "no file is a table with this field; say what the files are with --input-format",
             param_hint="--field",
         )

@@ -8,8 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
+from tokenloom.cli.parameters import Option
 from tokenloom.cli.terminal import say, warnings_as_lines
 from tokenloom.errors import AccessError
 
@@ -18,25 +17,23 @@ if TYPE_CHECKING:
 
 Out = Annotated[
     Path,
-    typer.Option(
-        "--out", "-o", metavar="PATH", help="A folder, or a .json, .tiktoken or .model file."
-    ),
+    Option("--out", "-o", metavar="PATH", help="A folder, or a .json, .tiktoken or .model file."),
 ]
 VocabSize = Annotated[
-    int, typer.Option(min=1, metavar="N", help="How many tokens, special ones included.")
+    int, Option(min=1, metavar="N", help="How many tokens, special ones included.")
 ]
 MinFrequency = Annotated[
-    int, typer.Option(min=0, metavar="N", help="Learn nothing that occurs fewer times.")
+    int, Option(min=0, metavar="N", help="Learn nothing that occurs fewer times.")
 ]
 MaxTokenLength = Annotated[
     int | None,
-    typer.Option(
+    Option(
         min=2, metavar="N", help="The longest new token, in characters, or bytes if byte-level."
     ),
 ]
 MaxWords = Annotated[
     int,
-    typer.Option(min=2, metavar="N", help="Beyond this many distinct words, forget the rarest."),
+    Option(min=2, metavar="N", help="Beyond this many distinct words, forget the rarest."),
 ]
 
 

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from msgspec import Struct, field
-from numpy.typing import NDArray
 
 from tokenloom.documents.jsonl import JsonLines
 from tokenloom.documents.reader import FileReader
@@ -17,6 +15,10 @@ from tokenloom.encoding.columns import documents_of
 from tokenloom.encoding.incremental import NoSafeCutError, Part, count_part, cut_blocks, encode_part
 from tokenloom.errors import InputError
 from tokenloom.tokenizer import Tokenizer, core_of
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 
 class Piece(Struct):
@@ -41,6 +43,8 @@ class Piece(Struct):
         self, tok: Tokenizer, *, add_special: bool, parse_special: bool
     ) -> tuple[NDArray[np.uint32], NDArray[np.int64], list[BadRow]]:
         """The ids, the bounds of their rows, and the rows that were skipped."""
+        import numpy as np  # Late, since `count` starts much sooner without it.
+
         options: dict[str, Any] = {"add_special": add_special, "parse_special": parse_special}
         if isinstance(self.content, Part):
             with self._locating([self.content.data]):

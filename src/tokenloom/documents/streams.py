@@ -10,8 +10,7 @@ import itertools
 from collections.abc import Iterator
 from typing import IO, Any
 
-import numpy as np
-
+from tokenloom._kernel import count_line_ends
 from tokenloom.errors import FormatError
 
 BLOCK_BYTES = 1 << 20
@@ -94,11 +93,6 @@ class _BlockFile(io.RawIOBase):
         return size
 
 
-def count_newlines(data: bytes) -> int:
-    # bytes.count is not vectorised.
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-
-
 def whole_lines(blocks: Blocks, name: str, number: int = 1) -> Iterator[tuple[int, int, bytes]]:
     """Blocks of whole lines, each as (its first line's number, its lines, its data).
 
@@ -113,21 +107,13 @@ def whole_lines(blocks: Blocks, name: str, number: int = 1) -> Iterator[tuple[in
         if cut:
             data = b"".join([held, memoryview(block)[:cut]])
             held.clear()
-            lines = _count_line_ends(data)
+            lines = count_line_ends(data)
             yield number, lines, data
             number += lines
         held += memoryview(block)[cut:]
     if held:
         data = bytes(held + b"\n")
-        yield number, _count_line_ends(data), data
-
-
-def _count_line_ends(data: bytes) -> int:
-    if b"\r" not in data:
-        return count_newlines(data)
-    codes = np.frombuffer(data, np.uint8)
-    after_returns = codes.take(np.flatnonzero(codes == ord("\r")) + 1, mode="clip")
-    return count_newlines(data) + int(np.count_nonzero(after_returns != ord("\n")))
+        yield number, count_line_ends(data), data
 
 
 def too_long(what: str) -> str:

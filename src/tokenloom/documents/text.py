@@ -6,7 +6,7 @@ import codecs
 import itertools
 from collections.abc import Callable, Iterator
 
-from tokenloom._kernel import first_invalid_utf8
+from tokenloom._kernel import count_line_ends, first_invalid_utf8
 from tokenloom.documents import streams
 from tokenloom.documents.encodings import HAS_NUL, wrong_encoding
 from tokenloom.documents.rows import BadRow, LongText, ReadOptions, Rows, gather
@@ -51,9 +51,11 @@ def read_text(
 def _checked(data: bytes, name: str, first_line: int, options: ReadOptions) -> bytes | BadRow:
     """The data, if it is text. The kernel checks UTF-8 in place, where `decode` would copy it."""
     if options.encoding is None and (at := data.find(b"\0")) >= 0:
-        return BadRow(name, first_line + streams.count_newlines(data[:at]), HAS_NUL)
+        return BadRow(name, first_line + count_line_ends(data[:at], lone_returns=False), HAS_NUL)
     if (invalid := first_invalid_utf8(data)) is not None:
-        return BadRow(name, first_line + streams.count_newlines(data[:invalid]), wrong_encoding())
+        return BadRow(
+            name, first_line + count_line_ends(data[:invalid], lone_returns=False), wrong_encoding()
+        )
     return data
 
 
@@ -70,7 +72,7 @@ def _checked_blocks(
         cut = len(data) - len(tail) + codecs.utf_8_decode(tail, "ignore")[1]
         data, unfinished = data[:cut], data[cut:]
         yield _checked(data, name, line, options)
-        line += streams.count_newlines(data)
+        line += count_line_ends(data, lone_returns=False)
     if unfinished:
         yield BadRow(name, line, wrong_encoding())
 

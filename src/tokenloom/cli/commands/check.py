@@ -1,5 +1,3 @@
-import typer
-
 from tokenloom.cli import options
 from tokenloom.cli.results import write_json, write_styled
 from tokenloom.cli.terminal import escape
@@ -41,4 +39,4 @@ def check(
         total = f"{errors} error{'s' * (errors != 1)}, {notes} note{'s' * (notes != 1)}"
         write_styled(Console(), [*lines, Text(total)])
     if errors:
-        raise typer.Exit(1)
+        raise SystemExit(1)

@@ -1,9 +1,10 @@
 import json
 from typing import Annotated
 
-import typer
+import click
 
 from tokenloom.cli import options
+from tokenloom.cli.parameters import Option
 from tokenloom.cli.terminal import escape_json, write
 from tokenloom.errors import InputError
 
@@ -13,10 +14,10 @@ def chunk(
     inputs: options.Inputs,
     max_tokens: Annotated[
         int,
-        typer.Option(min=1, metavar="N", help="The most tokens in a chunk, with any such as BOS."),
+        Option(min=1, metavar="N", help="The most tokens in a chunk, with any such as BOS."),
     ],
     overlap: Annotated[
-        int, typer.Option(min=0, metavar="N", help="The most tokens that neighbours share.")
+        int, Option(min=0, metavar="N", help="The most tokens that neighbours share.")
     ] = 0,
 ) -> None:
     """Cut documents into chunks that fit, and print them as JSONL.
@@ -32,7 +33,7 @@ def chunk(
     try:
         tok.chunk("", max_tokens, overlap=overlap)
     except InputError as error:
-        raise typer.BadParameter(str(error)) from error
+        raise click.BadParameter(str(error)) from error
     for document in documents:
         with document.located():
             chunks = tok.chunk(document.text, max_tokens, overlap=overlap)

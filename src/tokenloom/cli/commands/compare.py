@@ -3,10 +3,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
-import typer
+import click
 
 import tokenloom
 from tokenloom.cli import options
+from tokenloom.cli.parameters import Option
 from tokenloom.cli.results import write_json, write_styled
 from tokenloom.cli.terminal import escape
 
@@ -27,11 +28,11 @@ def compare(
     inputs: options.Inputs,
     others: Annotated[
         list[str] | None,
-        typer.Option("--with", "-w", metavar="TOKENIZER", help="Another one. May be repeated."),
+        Option("--with", "-w", metavar="TOKENIZER", help="Another one. May be repeated."),
     ] = None,
     by: Annotated[
         str | None,
-        typer.Option(metavar="FIELD", help="Give a row for each value of a field, such as lang."),
+        Option(metavar="FIELD", help="Give a row for each value of a field, such as lang."),
     ] = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -46,7 +47,7 @@ def compare(
     from tokenloom.corpus import comparing
 
     if not others and by is None:
-        raise typer.BadParameter("give another tokenizer with --with, or a field with --by")
+        raise click.BadParameter("give another tokenizer with --with, or a field with --by")
     documents = _grouped(inputs, by)
     tokenizers = {tokenizer.tokenizer: tokenizer.load()}
     for name in others or ():

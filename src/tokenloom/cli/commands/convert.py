@@ -1,9 +1,8 @@
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
-
 from tokenloom.cli import options
+from tokenloom.cli.parameters import Option
 from tokenloom.cli.results import report
 
 
@@ -11,16 +10,16 @@ def convert(
     tokenizer: options.TokenizerChoice,
     out: Annotated[
         Path,
-        typer.Option(
+        Option(
             "--out", "-o", metavar="PATH", help="A folder, or a .json, .tiktoken or .model file."
         ),
     ],
     format: Annotated[
         Literal["huggingface", "tiktoken", "sentencepiece"] | None,
-        typer.Option(help="What to write. By default the ending of PATH decides."),
+        Option(help="What to write. By default the ending of PATH decides."),
     ] = None,
     allow_inexact: Annotated[
-        bool, typer.Option("--allow-inexact", help="Write it even if some ids would change.")
+        bool, Option("--allow-inexact", help="Write it even if some ids would change.")
     ] = False,
     overwrite: options.OverwriteFile = False,
 ) -> None:

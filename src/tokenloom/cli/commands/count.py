@@ -4,10 +4,11 @@ import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+import click
 
 from tokenloom.cli import options
 from tokenloom.cli.late_bar import LateBar
+from tokenloom.cli.parameters import Option
 from tokenloom.cli.terminal import escape, write
 
 if TYPE_CHECKING:
@@ -19,10 +20,10 @@ def count(
     tokenizer: options.TokenizerChoice,
     inputs: options.Inputs,
     text: Annotated[
-        str | None, typer.Option("--text", "-t", help="Count this text, and read no file.")
+        str | None, Option("--text", "-t", help="Count this text, and read no file.")
     ] = None,
     sort: Annotated[
-        bool, typer.Option("--sort", help="List the files by their tokens, the largest first.")
+        bool, Option("--sort", help="List the files by their tokens, the largest first.")
     ] = False,
     chat: options.Chat = False,
     train_on: options.TrainOn = "all",
@@ -51,7 +52,7 @@ def count(
         return
     if text is not None:
         if inputs.files:
-            raise typer.BadParameter("give files or --text, not both")
+            raise click.BadParameter("give files or --text, not both")
         tok = tokenizer.load()
         write(f"{tok.count(text, add_special=add_special, parse_special=parse_special)}\n")
         return

@@ -3,9 +3,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Literal
 
-import typer
-
 from tokenloom.cli import options
+from tokenloom.cli.parameters import Argument, Option
 from tokenloom.cli.terminal import escape, escape_json, write
 
 Output = Literal["lines", "raw", "jsonl"]
@@ -15,25 +14,24 @@ def decode(
     tokenizer: options.TokenizerChoice,
     files: Annotated[
         list[str] | None,
-        typer.Argument(
+        Argument(
             metavar="FILE",
-            show_default=False,
             help="Files with a line or list of ids for each document. Without any, standard input.",
         ),
     ] = None,
     output: Annotated[
         Output,
-        typer.Option(
+        Option(
             "--output-format",
             help="lines: add a newline to a document that lacks one. raw: add nothing. "
             'jsonl: one {"text": ...} for each document.',
         ),
     ] = "lines",
     skip_special: Annotated[
-        bool, typer.Option("--skip-special", help="Leave out special tokens.")
+        bool, Option("--skip-special", help="Leave out special tokens.")
     ] = False,
     skip_invalid: Annotated[
-        bool, typer.Option("--skip-invalid", help="Leave out ids that have no token, such as -100.")
+        bool, Option("--skip-invalid", help="Leave out ids that have no token, such as -100.")
     ] = False,
     encoding: options.Encoding = None,
 ) -> None:

@@ -3,10 +3,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Annotated
 
-import typer
-
 import tokenloom
 from tokenloom.cli import options
+from tokenloom.cli.parameters import Argument, Option
 from tokenloom.cli.results import write_json, write_styled
 from tokenloom.cli.terminal import escape
 
@@ -21,12 +20,10 @@ _STYLES = {"A": "red", "B": "green"}
 
 def diff(
     tokenizer: options.TokenizerChoice,
-    other: Annotated[
-        str, typer.Argument(metavar="OTHER", help="The tokenizer to hold it against.")
-    ],
+    other: Annotated[str, Argument(metavar="OTHER", help="The tokenizer to hold it against.")],
     inputs: options.Inputs,
     limit: Annotated[
-        int, typer.Option(min=0, metavar="N", help="Show so many of the texts that differ.")
+        int, Option(min=0, metavar="N", help="Show so many of the texts that differ.")
     ] = 3,
     as_json: options.AsJson = False,
 ) -> None:

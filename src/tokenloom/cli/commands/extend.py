@@ -1,8 +1,7 @@
 from typing import Annotated
 
-import typer
-
 from tokenloom.cli import learned, options, training
+from tokenloom.cli.parameters import Option
 from tokenloom.cli.results import report
 from tokenloom.training import MAX_WORDS
 
@@ -11,10 +10,10 @@ def extend(
     tokenizer: options.TokenizerChoice,
     inputs: options.Inputs,
     out: training.Out,
-    count: Annotated[int, typer.Option(min=1, metavar="N", help="How many tokens to add.")],
+    count: Annotated[int, Option(min=1, metavar="N", help="How many tokens to add.")],
     scripts: Annotated[
         list[str] | None,
-        typer.Option(
+        Option(
             metavar="NAME",
             help="Learn only tokens of this Unicode script, such as Greek. May be repeated.",
         ),

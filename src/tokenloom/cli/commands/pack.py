@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Annotated, Literal
 
-import typer
+import click
 
 from tokenloom.cli import options
+from tokenloom.cli.parameters import Argument, Option
 from tokenloom.cli.results import report
 from tokenloom.cli.summary import summarize
 from tokenloom.cli.terminal import say, warnings_as_lines
@@ -21,64 +22,63 @@ _BYTES_FOR_A_PROCESS = 1 << 23
 class _Files(options.Inputs):
     """Standard input will not do: it cannot be read again to resume."""
 
-    files: Annotated[list[str], typer.Argument(metavar="FILE", help=options.FILES_HELP)] = field()
+    files: Annotated[list[str], Argument(metavar="FILE", help=options.FILES_HELP)] = field()
 
 
 def pack(
     tokenizer: options.TokenizerChoice,
     inputs: _Files,
     out: Annotated[
-        str, typer.Option("--out", "-o", metavar="DIR", help="Where to write: a folder or a URL.")
+        str, Option("--out", "-o", metavar="DIR", help="Where to write: a folder or a URL.")
     ],
     format: Annotated[
         Literal["megatron", "llmc", "nanogpt", "parquet"] | None,
-        typer.Option(help="The layout of the shards.  [default: megatron, or parquet with --chat]"),
+        Option(help="The layout of the shards.  [default: megatron, or parquet with --chat]"),
     ] = None,
     chat: options.Chat = False,
     seq_len: Annotated[
         int | None,
-        typer.Option(min=1, metavar="TOKENS", help="With --chat, the length of the rows to fill."),
+        Option(min=1, metavar="TOKENS", help="With --chat, the length of the rows to fill."),
     ] = None,
     train_on: options.TrainOn = "all",
     shard_size: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="TOKENS",
             help="Tokens in a shard, such as 500k, 100M or 1B. The default depends on the format.",
         ),
     ] = None,
     validation: Annotated[
-        float, typer.Option(metavar="SHARE", help="The share of documents to hold out: 0.01 is 1%.")
+        float, Option(metavar="SHARE", help="The share of documents to hold out: 0.01 is 1%.")
     ] = 0.0,
     shuffle: Annotated[
-        bool, typer.Option("--shuffle", help="Put the documents of all inputs in a random order.")
+        bool, Option("--shuffle", help="Put the documents of all inputs in a random order.")
     ] = False,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Decides that order.")] = 0,
+    seed: Annotated[int, Option(min=0, metavar="N", help="Decides that order.")] = 0,
     separator: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="TOKEN",
             help="The token, or id, that goes with each document. By default, end of text.",
         ),
     ] = None,
     add_bos: Annotated[
         bool | None,
-        typer.Option(
+        Option(
             "--add-bos/--no-add-bos",
-            show_default=False,
             help="Start each document with BOS. By default, with what the tokenizer puts first.",
         ),
     ] = None,
     overwrite: Annotated[
         bool,
-        typer.Option(
+        Option(
             "--overwrite",
             help="Replace a different run in DIR, once this one is complete.",
         ),
     ] = False,
     workers: Annotated[
         int | None,
-        typer.Option(
+        Option(
             "--workers",
             "--threads",
             min=1,
@@ -87,13 +87,12 @@ def pack(
         ),
     ] = None,
     scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run the tasks on this Dask scheduler.")
+        str | None, Option(metavar="ADDRESS", help="Run the tasks on this Dask scheduler.")
     ] = None,
     progress: Annotated[
         bool | None,
-        typer.Option(
+        Option(
             "--progress/--no-progress",
-            show_default=False,
             help="Show a progress bar. By default, only on a terminal.",
         ),
     ] = None,
@@ -116,7 +115,7 @@ def pack(
 
     tokens_in_shard = None if shard_size is None else _token_count(shard_size)
     if not 0 <= validation < 1:
-        raise typer.BadParameter("must be at least 0 and below 1", param_hint="--validation")
+        raise click.BadParameter("must be at least 0 and below 1", param_hint="--validation")
     folder = storage_path(out)
     own_files = Folder(folder).own_files()
     listing, reading = inputs.find(for_training=True, chat=chat, is_output=own_files)
@@ -165,5 +164,5 @@ def _token_count(text: str) -> int:
     count = Decimal(found[1]) * _MULTIPLES[found[2]] if found else Decimal(0)
     if count < 1 or count != int(count):
         message = f"{text!r} is not a number of tokens, such as 500000, 500k, 100M or 1B"
-        raise typer.BadParameter(message, param_hint="--shard-size")
+        raise click.BadParameter(message, param_hint="--shard-size")
     return int(count)

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-import typer
+import click
 
 from tokenloom.cli import learned, options, training
 from tokenloom.cli.results import report
@@ -28,7 +28,7 @@ def prune(
     training.check_writable(out, overwrite)
     source = Path(tokenizer.tokenizer, tokenizer.subfolder or "").expanduser()
     if source.exists() and _main_file(out) == _main_file(source):
-        raise typer.BadParameter(
+        raise click.BadParameter(
             "this would replace the old tokenizer, without which the new ids cannot be mapped to "
             "the model's embedding",
             param_hint="--out",

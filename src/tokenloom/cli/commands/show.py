@@ -3,10 +3,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated
 
-import typer
+import click
 
 from tokenloom._util import display
 from tokenloom.cli import options
+from tokenloom.cli.parameters import Option
 from tokenloom.cli.results import write_json, write_styled
 from tokenloom.cli.terminal import write
 from tokenloom.tokens import Tokens
@@ -21,12 +22,10 @@ def show(
     tokenizer: options.TokenizerChoice,
     inputs: options.Inputs,
     text: Annotated[
-        str | None, typer.Option("--text", "-t", help="Show this text, and read no file.")
+        str | None, Option("--text", "-t", help="Show this text, and read no file.")
     ] = None,
-    ids: Annotated[
-        bool, typer.Option("--ids/--no-ids", help="Put each id under its token.")
-    ] = True,
-    html: Annotated[bool, typer.Option("--html", help="Write a web page.")] = False,
+    ids: Annotated[bool, Option("--ids/--no-ids", help="Put each id under its token.")] = True,
+    html: Annotated[bool, Option("--html", help="Write a web page.")] = False,
     as_json: options.AsJson = False,
     chat: options.Chat = False,
     train_on: options.TrainOn = "all",
@@ -42,9 +41,9 @@ def show(
     from tokenloom.documents.reader import Document
 
     if html and as_json:
-        raise typer.BadParameter("give --html or --json, not both")
+        raise click.BadParameter("give --html or --json, not both")
     if inputs.files and text is not None:
-        raise typer.BadParameter("give files or --text, not both")
+        raise click.BadParameter("give files or --text, not both")
     is_plain = text is None and add_special and parse_special
     options.check_chat(chat, train_on, has_text_options=not is_plain)
     if chat:

@@ -1,9 +1,10 @@
 from typing import Annotated, Literal
 
-import typer
+import click
 
 import tokenloom
 from tokenloom.cli import learned, options, training
+from tokenloom.cli.parameters import Option
 from tokenloom.cli.results import report
 from tokenloom.training import MAX_WORDS
 
@@ -15,40 +16,40 @@ def train(
     out: training.Out,
     vocab_size: training.VocabSize,
     kind: Annotated[
-        Kind | None, typer.Option(help="The model and its pipeline.  [default: byte-bpe]")
+        Kind | None, Option(help="The model and its pipeline.  [default: byte-bpe]")
     ] = None,
     like: Annotated[
         str | None,
-        typer.Option(metavar="TOKENIZER", help="Reuse its pipeline and special tokens."),
+        Option(metavar="TOKENIZER", help="Reuse its pipeline and special tokens."),
     ] = None,
     pattern: Annotated[
         str | None,
-        typer.Option(
+        Option(
             metavar="REGEX",
             help="How byte-bpe splits words: o200k, cl100k, gpt2 or a regex.  [default: o200k]",
         ),
     ] = None,
     normalize: Annotated[
         Literal["nfc", "nfkc"] | None,
-        typer.Option(case_sensitive=False, help="The Unicode normal form of all text."),
+        Option(case_sensitive=False, help="The Unicode normal form of all text."),
     ] = None,
     split_digits: Annotated[
-        bool, typer.Option("--split-digits", help="Make each digit a token of its own.")
+        bool, Option("--split-digits", help="Make each digit a token of its own.")
     ] = False,
     superwords: Annotated[
-        int, typer.Option(min=0, metavar="N", help="So many of the tokens may span spaces.")
+        int, Option(min=0, metavar="N", help="So many of the tokens may span spaces.")
     ] = 0,
     special_token: Annotated[
-        list[str] | None, typer.Option(metavar="TOKEN", help="A special token. May be repeated.")
+        list[str] | None, Option(metavar="TOKEN", help="A special token. May be repeated.")
     ] = None,
-    bos: Annotated[str | None, typer.Option(metavar="TOKEN", help="Starts a text.")] = None,
-    eos: Annotated[str | None, typer.Option(metavar="TOKEN", help="Ends a text.")] = None,
-    pad: Annotated[str | None, typer.Option(metavar="TOKEN", help="Fills short rows.")] = None,
-    unk: Annotated[str | None, typer.Option(metavar="TOKEN", help="For unknown text.")] = None,
+    bos: Annotated[str | None, Option(metavar="TOKEN", help="Starts a text.")] = None,
+    eos: Annotated[str | None, Option(metavar="TOKEN", help="Ends a text.")] = None,
+    pad: Annotated[str | None, Option(metavar="TOKEN", help="Fills short rows.")] = None,
+    unk: Annotated[str | None, Option(metavar="TOKEN", help="For unknown text.")] = None,
     min_frequency: training.MinFrequency = 2,
     max_token_length: training.MaxTokenLength = None,
     limit_alphabet: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Keep only the most frequent characters.")
+        int | None, Option(min=1, metavar="N", help="Keep only the most frequent characters.")
     ] = None,
     max_words: training.MaxWords = MAX_WORDS,
     threads: options.Threads = None,
@@ -63,7 +64,7 @@ def train(
     from tokenloom.documents.reader import iter_texts
 
     if kind and like:
-        raise typer.BadParameter("give --kind or --like, not both")
+        raise click.BadParameter("give --kind or --like, not both")
     listing, reading = inputs.find(for_training=True)
     training.check_writable(out, overwrite)
     sample = learned.Sample(iter_texts(listing.sources, reading, options.report_skipped))

@@ -1,14 +1,13 @@
 from typing import Annotated
 
-import typer
-
+from tokenloom.cli.parameters import Argument
 from tokenloom.cli.results import report
 from tokenloom.cli.summary import summarize
 from tokenloom.cli.terminal import say, write
 
 
 def verify(
-    folder: Annotated[str, typer.Argument(metavar="DIR", help="A folder or URL that pack wrote.")],
+    folder: Annotated[str, Argument(metavar="DIR", help="A folder or URL that pack wrote.")],
 ) -> None:
     """Check a packed folder against its manifest.
 
@@ -24,6 +23,6 @@ def verify(
         say(f"tokenloom: {fault}")
         faults += 1
     if faults:
-        raise typer.Exit(1)
+        raise SystemExit(1)
     report(summarize(path, manifest))
     write("OK: every file matches the manifest\n")
