@@ -99,7 +99,9 @@ void ThreadEncoder::text(const Text& text) {
 }
 
 void ThreadEncoder::spans(const Text& text, const Spans& spans) {
-    if (!queue_.is_sequential()) {
+    // Pre-tokens of many words, such as SuperBPE's, never come again. They are cut like any text.
+    constexpr size_t kLongPreToken = 48;
+    if (!queue_.is_sequential() && text.size <= kLongPreToken * spans.count) {
         return add_words(text, spans, false);
     }
     for (size_t index = 0; index < spans.count; ++index) {

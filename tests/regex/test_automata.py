@@ -21,6 +21,7 @@ from tokenloom.encoding.incremental import cut_blocks, encode_part
 from tokenloom.errors import InputError
 from tokenloom.regex.automata import compile_pattern
 from tokenloom.spec import Pattern
+from tokenloom.tokenizer import core_of
 
 TINY_AYA = r"\d{1,3}(?=(?:\d{3})*\b)"
 SUPERBPE = r"(?=(\d{3})+(?!\d))"
@@ -83,7 +84,9 @@ def real(request, tmp_path_factory):
     file["pre_tokenizer"] = stage("Sequence", pretokenizers=stages)
     path = tmp_path_factory.mktemp("real") / "tokenizer.json"
     path.write_text(json.dumps(file))
-    return tokenloom.load(path), need("tokenizers").Tokenizer.from_file(str(path))
+    with engine(window=50):
+        ours = tokenloom.load(path)
+    return ours, need("tokenizers").Tokenizer.from_file(str(path))
 
 
 def test_real_patterns(real):
@@ -91,17 +94,16 @@ def test_real_patterns(real):
     texts = [text for corpus in CORPORA for text in sample(corpus, 10, 1500)]
     texts += ["pay 1000000 or ٢٠٢٤٥, not 4096k!!!...", "7" * 2000, "7" * 2000 + "k"]
     for text in texts:
-        with engine(window=50):
-            assert ours.encode(text) == theirs.encode(text).ids, text
+        assert ours.encode(text) == theirs.encode(text).ids, text
 
 
 def test_real_patterns_let_text_be_cut(real):
     """Streaming holds a text only as far as its last safe cut."""
     ours, _ = real
     block = b"In 2024 it rose by 1234567, or so.\n" * 200
-    parts = list(cut_blocks(ours, [block] * 20))
+    parts = list(cut_blocks(core_of(ours), [block] * 20))
     assert max(len(part.data) for part in parts) < 2 * len(block)
-    ids = [id for part in parts for id in encode_part(ours, part).tolist()]
+    ids = [id for part in parts for id in encode_part(core_of(ours), part).tolist()]
     assert ids == ours.encode(block.decode() * 20)
 
 

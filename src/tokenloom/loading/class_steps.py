@@ -240,7 +240,8 @@ def python_bert(spec: Spec, config: TokenizerConfig) -> Spec:
     lowercase = config.options.do_lower_case is not False
     unassigned = Replace(Pattern(r"\p{Cn}"), "")
     spec = normalizing(unassigned, NormalForm("NFC"), *[FINAL_SIGMA] * lowercase)(spec, config)
-    if config.stated("do_basic_tokenize", bool) is False or config.stated("never_split", list):
+    never_split = config.stated("never_split", list[str])
+    if never_split or config.stated("do_basic_tokenize", bool) is False:
         raise UnsupportedError("do_basic_tokenize and never_split are not supported")
     return bert_settings(spec, config)
 
