@@ -8,6 +8,7 @@ import tokenloom
 from tests.support.agreement import engine
 from tests.support.data import data_path, need, sample
 from tests.support.samples import (
+    as_windows_saves,
     assert_same_ids,
     plain,
     rank_file,
@@ -73,6 +74,29 @@ def test_ids_from_another_file(name, tmp_path):
     assert tokenizer.eos_id not in plain(tokenizer)("a </s>")
     with pytest.raises(UnsupportedError, match="no such model"):
         tokenizer.to_json()
+
+
+@pytest.mark.parametrize("name", ["Phobert", "CTRL", "Bartpho", "Esm"])
+def test_files_as_windows_saves_them(name, tmp_path):
+    folder, _ = folder_of(name, tmp_path)
+    expected = tokenloom.load(folder)
+    for path in (*folder.glob("*.txt"), *folder.glob("*.codes")):
+        path.write_bytes(as_windows_saves(path.read_bytes()))
+    assert_same_ids(tokenloom.load(folder).encode, expected.encode, class_samples.texts(""))
+
+
+@pytest.mark.parametrize(
+    ("file", "content", "message"),
+    [
+        ("vocab.txt", b"a 1\nb\n", "vocab.txt: line 2, 'b', is not a token and its count"),
+        ("vocab.txt", b"a 1\na 2\n", "vocab.txt: the token 'a' is listed twice"),
+        ("bpe.codes", b"a b 1\na b\n", "bpe.codes: line 2, 'a b', is not a merge"),
+    ],
+)
+def test_a_bad_line_is_named(file, content, message, tmp_path):
+    folder, _ = folder_of("Phobert", tmp_path)
+    with pytest.raises(FormatError, match=message):
+        tokenloom.load(write_folder(folder, {file: content}))
 
 
 def test_nllb_has_its_languages_before_its_mask(tmp_path):
