@@ -156,3 +156,15 @@ def test_a_character_map_with_a_loop():
     spec = Spec(load_spec("byt5").model, normalizers=(SentencePieceNormalizer(charsmap),))
     with pytest.raises(TokenloomError, match="a key of more than 256 characters"):
         Tokenizer(spec).encode("a" * 1000)
+
+
+def test_a_stretch_with_no_safe_cut(tmp_path):
+    model, text = data_path("hub/gpt2"), "a" * ((100 << 20) + 1)
+    with pytest.raises(tokenloom.TokenloomError, match=r"texts\[1\]: .* over 100 MiB .* the limit"):
+        tokenloom.load(model).encode_batch(["fine", text])
+    (tmp_path / "letters.txt").write_text(text + text[: 20 << 20])
+    with pytest.raises(tokenloom.TokenloomError, match=r"letters.txt: .* over 100 MiB"):
+        tokenloom.pack(tokenloom.load(model), [tmp_path / "letters.txt"], tmp_path / "out")
+    assert (
+        "letters.txt: the text has a stretch" in run("count", model, tmp_path / "letters.txt").err
+    )

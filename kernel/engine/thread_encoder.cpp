@@ -26,6 +26,13 @@ ThreadEncoder::ThreadEncoder(const EngineParts& parts, WordCache& cache)
       queue_(parts, cache),
       emitter_(parts, cache) {}
 
+TOKENLOOM_INLINE void ThreadEncoder::add_mark(const Mark& mark) {
+    marks_.push_back(mark);
+    if (marks_.size() >= WordQueue::kCapacity) {
+        flush();
+    }
+}
+
 i32 ThreadEncoder::encode(std::span<const Document> documents, const Cursor& from, const Cursor& to,
                           const Request& request, Output& output) {
     request_ = &request;
@@ -193,13 +200,6 @@ void ThreadEncoder::add_long(const Text& word, bool fragment, bool may_cut) {
 
 void ThreadEncoder::make_room() {
     if (queue_.size() == WordQueue::kCapacity) {
-        flush();
-    }
-}
-
-void ThreadEncoder::add_mark(const Mark& mark) {
-    marks_.push_back(mark);
-    if (marks_.size() >= WordQueue::kCapacity) {
         flush();
     }
 }

@@ -3,7 +3,9 @@
 // its parts, and a mark that was moved has that of the place where it lands.
 #include "normalizers/normal_form.h"
 
-#include "base/interrupt.h"
+#include <numeric>
+
+#include "base/buffer.h"
 
 namespace tokenloom {
 namespace {
@@ -31,6 +33,22 @@ std::vector<u64> entries_of(std::span<const u32> triples) {
         entries.push_back(PairMap::entry(triples[at], triples[at + 1], triples[at + 2]));
     }
     return entries;
+}
+
+constexpr int kShortRun = 64;
+
+// A stable sort in linear time, by a key of one byte.
+void sort_by_counting(std::span<Traced> chars, const auto& key_of) {
+    std::array<size_t, 256> places{};
+    Buffer<Traced> copy;
+    copy.append(chars.data(), chars.size());
+    for (const Traced next : copy) {
+        ++places[key_of(next)];
+    }
+    std::exclusive_scan(places.begin(), places.end(), places.begin(), size_t(0));
+    for (const Traced next : copy) {
+        chars[places[key_of(next)]++] = next;
+    }
 }
 
 }  // namespace
@@ -74,7 +92,9 @@ void NormalForm::reorder(std::span<Traced> chars) const {
     const auto by_class = [&](Traced a, Traced b) { return class_of(a) < class_of(b); };
     for (auto begin = chars.begin(); begin != chars.end();) {
         const auto end = std::find_if(begin, chars.end(), is_starter);
-        if (!std::is_sorted(begin, end, by_class)) {
+        if (end - begin > kShortRun) {
+            sort_by_counting({begin, end}, class_of);
+        } else if (!std::is_sorted(begin, end, by_class)) {
             std::stable_sort(begin, end, by_class);
         }
         begin = std::find_if_not(end, chars.end(), is_starter);

@@ -94,6 +94,10 @@ nb::list list_of(std::span<const u32> ids) {
 void bind_ids(nb::module_& module) {
     module.def("lists_of", lists_of);
     module.def("format_ids", format_ids);
+    module.def("untracked", [](nb::tuple items) {
+        PyObject_GC_UnTrack(items.ptr());
+        return items;
+    });
 }
 
 }  // namespace tokenloom::python

@@ -23,6 +23,16 @@ u32 Search::match_end(u32 at) {
     const u32 begin = at;
     while (at < text_.size) {
         const u32 stop = std::min(text_.size, (at / kStride + 1) * kStride);
+        // A long match is mostly a run that stays in one state. Here no step waits for the last.
+        for (const bool is_long = at - begin > kStride; is_long && at < stop;) {
+            const utf8::Char next = text_.char_at(at);
+            const u32 transition = dfa.step(state, dfa.classes_[next.code]);
+            if (transition >> 1 != state) {
+                break;
+            }
+            end = transition & 1 ? at : end;
+            at += next.size;
+        }
         while (at < stop) {
             const utf8::Char next = text_.char_at(at);
             const u32 transition = dfa.step(state, dfa.classes_[next.code]);

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from tokenloom._kernel import untracked
 from tokenloom._util import display
 from tokenloom.batch import Batch
 from tokenloom.encoding.batches import batch_of
@@ -96,4 +97,5 @@ def _tokens_of(batch: Batch, vocabulary: Vocabulary) -> Iterator[Token]:
         step = slice(first, first + _TOKENS_A_STEP)
         ids, (starts, ends) = batch.ids[step].tolist(), batch.offsets[step].T.tolist()
         pieces = {id: vocabulary.text_of(id) or "" for id in set(ids)}
-        yield from map(Token, ids, map(pieces.__getitem__, ids), starts, ends)
+        # The garbage collector would go through millions of tokens at a time, deaf to Ctrl-C.
+        yield from map(untracked, map(Token, ids, map(pieces.__getitem__, ids), starts, ends))

@@ -1,4 +1,5 @@
 import json
+from random import Random
 import random
 
 import pytest
@@ -153,3 +154,16 @@ def test_the_word_limit_counts_normalized_characters():
     assert "[UNK]" not in tokens(pair, "e\u0301" * 100)
     assert tokens(pair, "e" * 101)[1:-1] == ["[UNK]"]
     assert tokens(pair, "한" * 34)[1:-1] == ["[UNK]"]
+
+
+@pytest.mark.parametrize("model", ["hub/gpt2", "copies/mistral_v1"])
+def test_long_words_that_are_merged_in_windows(model):
+    random = Random(0)
+
+    def part():
+        unit = "".join(random.choices(random.choice(["ACGT", "ab", "theinrs", "éя"]), k=7000))
+        return (unit[: random.choice([1, 2, 7, 300, 7000])] * 7000)[: random.randrange(7000)]
+
+    words = ["".join(part() for _ in range(random.randint(1, 4))) for _ in range(60)]
+    runs = [char * size for char in " -0" for size in (513, 2100, 9001)]
+    real(model).check([*words, *runs, "".join(random.choices("0123456789", k=20_000))])

@@ -61,61 +61,14 @@ void BpeMerger::merge(Group<Short>& group, Encoded& out) {
     group.labels.clear();
 }
 
-// Appends the tokens of the symbols from `first` to `end`, merged on their own.
-void BpeMerger::merge_part(u32 first, u32 end, Dropout dropout, Buffer<Token>& tokens) {
-    long_.symbols.clear();
-    long_.symbols.append(&symbols_[first], end - first);
-    tier_.merge_long(table_, long_, dropout);
-    for (u32 at = 0; at < end - first; at = long_.next[at]) {
-        checkpoint_at(tokens.size());
-        tokens.push_back({long_.symbols[at], first + at, first + long_.next[at]});
-    }
-}
-
-// Tokens are those of a word exactly if every two neighbours, merged on their own, stay those two.
-// That holds within a window. So each window starts with a token of the one before, and if it
-// gives that token again, their tokens fit together. Returns whether that happened every time.
-bool BpeMerger::merge_in_windows(u32 window, Dropout dropout, Buffer<Token>& tokens) {
-    const u32 size = u32(symbols_.size());
-    const size_t before = tokens.size();
-    for (Token overlap{};;) {
-        const u32 end = overlap.begin + std::min(window, size - overlap.begin);
-        const size_t first = tokens.size();
-        merge_part(overlap.begin, end, dropout, tokens);
-        if (first > before && tokens[first].end != overlap.end) {
-            break;
-        }
-        if (end == size) {
-            return true;
-        }
-        // The last tokens are the likeliest to change with what follows.
-        size_t last = tokens.size() - 1;
-        while (last > first && tokens[last].end > end - window / 8) {
-            --last;
-        }
-        if (last == first) {
-            break;
-        }
-        overlap = tokens[last];
-        tokens.truncate(last);
-        checkpoint();
-    }
-    tokens.truncate(before);
-    return false;
-}
-
-// Small windows keep the work within the CPU's cache.
 void BpeMerger::merge_alone(u32 index, Dropout dropout, Encoded& out) {
     const size_t first = out.tokens.size();
-    size_t window = dropout.probability > 0 ? kLongestText : kFirstWindow;
-    while (!merge_in_windows(u32(std::min(window, kLongestText)), dropout, out.tokens)) {
-        window *= 16;
-    }
+    long_.merge({symbols_.data(), symbols_.size()}, dropout, out.tokens);
     each_paced(std::span(out.tokens.begin() + first, out.tokens.end()),
                [&](Token& token) { token = {token.id, begins_[token.begin], begins_[token.end]}; });
     out.close(index);
     if (last_merges) {
-        last_merges[index] = long_.last_merge;
+        last_merges[index] = long_.last_merge();
     }
 }
 

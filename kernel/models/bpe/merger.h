@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/bpe/initial_pair_ranks.h"
+#include "models/bpe/long_merger.h"
 
 namespace tokenloom {
 
@@ -10,7 +11,11 @@ public:
     // `initial_ranks` may be null.
     BpeMerger(const Tier& tier, const InitialSymbols& alphabet, const MergeTable& table,
               const InitialPairRanks* initial_ranks)
-        : tier_(tier), alphabet_(alphabet), table_(table), initial_ranks_(initial_ranks) {}
+        : tier_(tier),
+          alphabet_(alphabet),
+          table_(table),
+          initial_ranks_(initial_ranks),
+          long_(tier, table) {}
 
     // The tokens of `word` will be those of `index` in `out`, at the latest after `finish`.
     void add(const Word& word, u32 index, double dropout, Encoded& out);
@@ -20,8 +25,6 @@ public:
     u32* last_merges = nullptr;
 
 private:
-    static constexpr u32 kFirstWindow = 256;
-
     template <class Short>
     struct Group {
         static constexpr u32 kSize = 4096 / Short::kCapacity;
@@ -40,8 +43,6 @@ private:
     void enlist_unranked(Group<Short>& group, u32 index);
     template <class Short>
     void merge(Group<Short>& group, Encoded& out);
-    void merge_part(u32 first, u32 end, Dropout dropout, Buffer<Token>& tokens);
-    bool merge_in_windows(u32 window, Dropout dropout, Buffer<Token>& tokens);
     void merge_alone(u32 index, Dropout dropout, Encoded& out);
 
     const Tier& tier_;
@@ -51,7 +52,7 @@ private:
     Group<NarrowWord> narrow_;
     Group<WideWord> wide_;
     MergeScratch scratch_;
-    LongWord long_;
+    LongMerger long_;
     Buffer<u32> symbols_;
     Buffer<u32> begins_;
 };
