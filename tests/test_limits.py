@@ -6,11 +6,13 @@ import sys
 
 import pytest
 
+from tests.support.cli import run
+from tests.support.data import data_path
 from tests.support.random_stages import precompiled, replace, split, stage
 from tests.support.random_tokenizers import added_token
 from tests.support.samples import small_json, write_folder
 from tests.support.specs import load_spec
-from tokenloom import Tokenizer, TokenloomError
+from tokenloom import Tokenizer, TokenloomError, load, pack
 from tokenloom.spec import SentencePieceNormalizer, Spec
 
 TOO_MANY = 2**21
@@ -23,7 +25,7 @@ resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 for path in sys.argv[1:]:
     try:
         print(len(tokenloom.load(path).encode("a" * 1000)), "ids", flush=True)
-    except tokenloom.TokenloomError as error:
+    except TokenloomError as error:
         print(error, flush=True)
 """
 
@@ -160,11 +162,11 @@ def test_a_character_map_with_a_loop():
 
 def test_a_stretch_with_no_safe_cut(tmp_path):
     model, text = data_path("hub/gpt2"), "a" * ((100 << 20) + 1)
-    with pytest.raises(tokenloom.TokenloomError, match=r"texts\[1\]: .* over 100 MiB .* the limit"):
-        tokenloom.load(model).encode_batch(["fine", text])
+    with pytest.raises(TokenloomError, match=r"texts\[1\]: .* over 100 MiB .* the limit"):
+        load(model).encode_batch(["fine", text])
     (tmp_path / "letters.txt").write_text(text + text[: 20 << 20])
-    with pytest.raises(tokenloom.TokenloomError, match=r"letters.txt: .* over 100 MiB"):
-        tokenloom.pack(tokenloom.load(model), [tmp_path / "letters.txt"], tmp_path / "out")
+    with pytest.raises(TokenloomError, match=r"letters.txt: .* over 100 MiB"):
+        pack(load(model), [tmp_path / "letters.txt"], tmp_path / "out")
     assert (
         "letters.txt: the text has a stretch" in run("count", model, tmp_path / "letters.txt").err
     )

@@ -1,6 +1,6 @@
 import json
-from random import Random
 import random
+from random import Random
 
 import pytest
 

@@ -1,4 +1,6 @@
 import json
+import unicodedata
+from random import Random
 
 import pytest
 
@@ -61,3 +63,8 @@ def test_lowercase_is_that_of_unicode_17():
 
 def test_normal_forms_are_those_of_unicode_9():
     assert normalized(stage("NFKC"), "\U0001f23b\u32ff") == "配\u32ff"
+
+
+def test_a_long_run_of_marks_is_put_in_order():
+    marks = "".join(Random(0).choices([chr(code) for code in range(0x300, 0x34F)], k=500))
+    assert normalized(stage("NFD"), f"a{marks}b") == unicodedata.normalize("NFD", f"a{marks}b")

@@ -70,3 +70,17 @@ def test_a_tokenizer_that_is_dropped_leaves_nothing():
         print(level() - first)
     """
     assert megabytes(script) < 1
+
+
+def test_idle_caches_share_one_budget():
+    script = """
+        tokenloom.configure(cache_bytes=16 << 20)
+        toks = [tokenloom.load(sys.argv[1]) for _ in range(3)]
+        texts = [distinct_words(first, 20_000) for first in range(0, 1_600_000, 20_000)]
+        toks[0].count_batch(["warm"])
+        before = resident_bytes()
+        for tok in toks:
+            tok.count_batch(texts, threads=64)
+        print(resident_bytes() - before)
+    """
+    assert megabytes(script, data_path("hub/gpt2")) < 45

@@ -26,7 +26,7 @@ std::vector<Unigram::Split> Unigram::best_splits(std::string_view text, size_t c
     Lattice lattice(*this);
     const Word word{text};
     lattice.reset({&word, 1});
-    lattice.search(0);
+    lattice.search_all(1);
     const u32 begin = lattice.begin_of(0);
     const u32 end = lattice.end_of(0);
     const std::vector<Lattice::Best> best(&lattice.best_at(0), &lattice.best_at(end) + 1);

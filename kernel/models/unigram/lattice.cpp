@@ -21,6 +21,56 @@ void Unigram::Lattice::reset(std::span<const Word> words) {
     });
 }
 
+// As `search`, but each step tries one piece and takes no branch, since the number of pieces at a
+// position cannot be predicted. Four runs of words take turns, so that their steps overlap.
+void Unigram::Lattice::search_all(size_t words) {
+    constexpr size_t kRuns = 4;
+    constexpr u32 kAhead = 8;
+    const Candidate* const candidates = model_.candidates_.data();
+    const u32 size = u32(best_.size());
+    u32* const longest = longest_.data();
+    Best* const best = best_.data();
+    for (size_t word = 0; word < words; ++word) {
+        best[begin_of(word)].sum = 0;
+        longest[end_of(word)] = stranger_ + 1;
+    }
+    // Both buffers have slack for this.
+    std::fill_n(longest + size, kAhead + 1, stranger_);
+    best[size] = {0, stranger_, 1};
+
+    struct Run {
+        u32 at;
+        u32 id;
+        u32 end;
+    };
+    const auto run_at = [&](size_t number) {
+        const u32 at = labelled_.first(words * number / kRuns);
+        return Run{at, longest[at], labelled_.first(words * (number + 1) / kRuns)};
+    };
+    const auto step = [=](Run& run) {
+        const Candidate& candidate = candidates[run.id];
+        Best& target = best[run.at + candidate.chars];
+        const double total = best[run.at].sum + candidate.score;
+        const bool better = total > target.sum;
+        target = {std::max(target.sum, total), choose(better, run.id, target.id),
+                  choose(better, candidate.chars, target.chars)};
+        const bool moves_on = candidate.shorter == kNoId;
+        run.at += moves_on;
+        run.id = choose(moves_on, longest[run.at], candidate.shorter);
+        prefetch(candidates + longest[run.at + kAhead]);
+    };
+    Run a = run_at(0), b = run_at(1), c = run_at(2), d = run_at(3);
+    Pacer pacer;
+    for (; a.at < a.end && b.at < b.end && c.at < c.end && d.at < d.end; pacer.step()) {
+        step(a), step(b), step(c), step(d);
+    }
+    for (Run run : {a, b, c, d}) {
+        for (; run.at < run.end; pacer.step()) {
+            step(run);
+        }
+    }
+}
+
 void Unigram::Lattice::search_backwards(size_t word) {
     const u32 begin = begin_of(word);
     const u32 end = end_of(word);

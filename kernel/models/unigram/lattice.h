@@ -55,11 +55,8 @@ public:
     // Finds a best split too, but of equal sums the one with the longer first token.
     void search_backwards(size_t word);
 
-    // The plain search, from 0 and in double precision.
-    TOKENLOOM_INLINE void search(size_t word) {
-        search(
-            word, 0, [](Best*, u32) {}, [](double sum, double score, u32) { return sum + score; });
-    }
+    // The plain search of all the words, each from 0 and in double precision.
+    void search_all(size_t words);
 
     // In place of `search`: draws a split, with a probability in proportion to exp(alpha * its
     // sum).

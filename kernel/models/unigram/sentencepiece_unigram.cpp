@@ -100,7 +100,7 @@ SentencePieceUnigram::SentencePieceUnigram(Pieces pieces, std::span<const double
     require(unknown != kNoId, "a sentencepiece model needs an unknown piece");
     // The unknown character's score is a difference, which sentencepiece takes in single precision.
     std::vector<Candidate> candidates(candidates_.begin(), candidates_.end());
-    candidates.back().score = float(candidates.back().score);
+    candidates[trie_.size()].score = float(candidates[trie_.size()].score);
     candidates_ = Table<Candidate>::of(std::move(candidates));
     for (const double score : scores) {
         if (score != -HUGE_VAL) {

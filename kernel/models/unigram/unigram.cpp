@@ -24,13 +24,14 @@ public:
 
     void encode(std::span<const Word> words, double alpha, Encoded& out) override {
         lattice_.reset(words);
+        if (alpha == 0 && !backwards_) {
+            lattice_.search_all(words.size());
+        }
         for (size_t index = 0; index < words.size(); ++index) {
             if (alpha > 0) {
                 lattice_.sample(index, alpha, words[index].seed);
             } else if (backwards_) {
                 lattice_.search_backwards(index);
-            } else {
-                lattice_.search(index);
             }
             lattice_.trace_back(index, words[index].text, out.tokens);
             out.close(index);
@@ -58,7 +59,7 @@ Unigram::Unigram(Pieces pieces, std::span<const double> scores, u32 unknown, boo
     }
     const u32 stranger = trie_.size();
     Buffer<Candidate> candidates;
-    candidates.room(stranger + 1);
+    candidates.room(stranger + 2);
     for (u32 id = 0; id < stranger; ++id) {
         const auto [chars, shorter] = trie_[id];
         candidates.push_back(
@@ -67,6 +68,7 @@ Unigram::Unigram(Pieces pieces, std::span<const double> scores, u32 unknown, boo
     candidates.push_back(
         {longest_first ? kFixedUnknownScore : (lowest == HUGE_VAL ? 0 : lowest) - kUnknownPenalty,
          1, kNoId});
+    candidates.push_back({-HUGE_VAL, 1, kNoId});
     candidates_ = Table<Candidate>::of(std::move(candidates));
 }
 

@@ -52,7 +52,7 @@ protected:
     Pieces pieces_;
     Trie trie_;
     // By id, and then one for an unknown character, which ends every chain that lacks a piece of
-    // one character.
+    // one character. The last never wins, and stands for the gap between two words.
     Table<Candidate> candidates_;
     u32 unknown_ = kNoId;
     FallbackBytes fallback_;
