@@ -25,7 +25,7 @@ resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 for path in sys.argv[1:]:
     try:
         print(len(tokenloom.load(path).encode("a" * 1000)), "ids", flush=True)
-    except TokenloomError as error:
+    except tokenloom.TokenloomError as error:
         print(error, flush=True)
 """
 

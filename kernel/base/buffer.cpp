@@ -1,5 +1,6 @@
 #include "base/buffer.h"
 
+#include <memory>
 #include <new>
 
 #if defined(__linux__)
@@ -37,6 +38,15 @@ void* reallocate(void* block, size_t bytes) {
 
 void* allocate_zeroed(size_t bytes) {
     return checked(std::calloc(1, bytes), bytes);
+}
+
+void discard_pages([[maybe_unused]] void* block, [[maybe_unused]] size_t bytes) {
+#if defined(__linux__)
+    const size_t page = size_t(sysconf(_SC_PAGESIZE));
+    if (std::align(page, page, block, bytes)) {
+        madvise(block, bytes / page * page, MADV_DONTNEED);
+    }
+#endif
 }
 
 void release_free_memory() {

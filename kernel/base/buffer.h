@@ -19,6 +19,10 @@ constexpr size_t kHugePage = 2 << 20;
 void* reallocate(void* block, size_t bytes);
 void* allocate_zeroed(size_t bytes);
 
+// Gives the system the pages of a block that is about to be freed. glibc would keep those that a
+// thread has allocated, whatever it is told.
+void discard_pages(void* block, size_t bytes);
+
 // Has the allocator give the memory that was freed back to the system, where it would keep it.
 void release_free_memory();
 
@@ -120,6 +124,10 @@ public:
         const size_t skew = reinterpret_cast<uintptr_t>(memory_.data()) % alignment;
         data_ = reinterpret_cast<T*>(memory_.data() + alignment - skew);
     }
+
+    Slab(Slab&&) = default;
+    Slab& operator=(Slab&&) = default;
+    ~Slab() { discard_pages(memory_.data(), memory_.size()); }
 
     T* data() const { return data_; }
     T& operator[](size_t index) const { return data_[index]; }

@@ -281,7 +281,7 @@ def lists_of(ids: NDArray[np.uint32], starts: NDArray[np.int64], /) -> list[list
 _Tuple = TypeVar("_Tuple", bound=tuple[object, ...])
 
 def untracked(items: _Tuple, /) -> _Tuple:
-    """Hides a tuple of numbers and strings, which can be in no cycle, from the garbage collector."""
+    """Hides a tuple of numbers and strings, which makes no cycle, from the garbage collector."""
 
 def format_ids(ids: NDArray[np.uint32], starts: NDArray[np.int64], /) -> bytes: ...
 def count_line_ends(data: bytes, lone_returns: bool = True) -> int: ...
