@@ -5,7 +5,7 @@ namespace {
 
 constexpr size_t kLanes = 4;
 
-// All four are stored, however many count. The next word overwrites the rest.
+// Four ids are always stored. The next word overwrites those that are not used.
 template <class Id>
 TOKENLOOM_INLINE void store_lanes(const u32* lanes, u32 mask, Id* out) {
     Id kept[kLanes];

@@ -3,8 +3,8 @@
 namespace tokenloom {
 namespace {
 
-// How a word of each size becomes a key: the bits of 16 bytes that it keeps, and those that it
-// gets.
+// For each size of word, how 16 bytes of text become its key: a mask for the word's own bytes, and
+// the size and tag to put after them.
 struct alignas(32) KeyShape {
     u8 kept[16];
     u8 added[16];
@@ -94,7 +94,7 @@ void WordQueue::look_in_front() {
     for (size_t index = 0; index < ahead; ++index) {
         ask(index);
     }
-    // A short text waits for each load in turn, so its second ones start now, needed or not.
+    // A short text has too few words to overlap their loads. So those of the next step start now.
     for (size_t index = 0; size <= kAhead && index < size; ++index) {
         vocabulary_.prefetch_bucket(VocabularyWords::hash_of(keys_[index]));
     }
@@ -110,7 +110,8 @@ void WordQueue::look_in_front() {
     }
 }
 
-// This and the next step copy what they find to the front, and strike it from the missing words.
+// This and the next step strike what they find from the missing words, and copy it to the small
+// table that `look_in_front` reads.
 void WordQueue::look_in_vocabulary() {
     const std::span missing(missing_.data(), missing_count_);
     for (const u32 index : missing) {

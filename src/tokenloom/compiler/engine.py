@@ -19,7 +19,7 @@ class Tables(NamedTuple):
     stages: Sequence[Stage]
     needs_alignments: bool
     pipeline: Pipeline
-    """Made of those two."""
+    """Built from `stages` and `needs_alignments`, which the compiled cache stores."""
     folding: Folding
     pieces: Pieces
     """The vocabulary, folded."""
