@@ -1,4 +1,4 @@
-"""A corpus as pieces that can be encoded apart from one another, in any thread or process."""
+"""A corpus as pieces that can be encoded apart from one another, on any thread."""
 
 from __future__ import annotations
 
@@ -40,8 +40,8 @@ class Piece(Struct):
         return not isinstance(self.content, Part) or self.content.last
 
     def encode(
-        self, tok: Tokenizer, *, add_special: bool, parse_special: bool
-    ) -> tuple[NDArray[np.uint32], NDArray[np.int64], list[BadRow]]:
+        self, tok: Tokenizer, *, add_special: bool, parse_special: bool, dtype: str = "uint32"
+    ) -> tuple[NDArray[Any], NDArray[np.int64], list[BadRow]]:
         """The ids, the bounds of their rows, and the rows that were skipped."""
         import numpy as np  # Late, since `count` starts much sooner without it.
 
@@ -49,10 +49,10 @@ class Piece(Struct):
         if isinstance(self.content, Part):
             with self._locating([self.content.data]):
                 ids = encode_part(core_of(tok), self.content, threads=1, **options)
-            return ids, np.array([0, len(ids)], np.int64), []
+            return ids.astype(dtype, copy=False), np.array([0, len(ids)], np.int64), []
         rows = self.content.parse()
         with self._locating(rows.texts):
-            batch = tok.encode_batch(rows.texts, threads=1, **options)
+            batch = tok.encode_batch(rows.texts, dtype=dtype, threads=1, **options)
         return batch.ids, batch.starts, rows.skipped
 
     def count(

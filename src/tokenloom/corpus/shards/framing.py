@@ -87,7 +87,9 @@ def encode_framed(piece: Piece, tok: Tokenizer, recipe: Recipe) -> Framed:
     if recipe.validation and not isinstance(piece.content, Part):
         rows = piece.content.parse()
         piece, chosen = Piece(piece.file, rows), held_out(rows.texts, recipe.validation)
-    own, starts, skipped = piece.encode(tok, add_special=False, parse_special=False)
+    own, starts, skipped = piece.encode(
+        tok, add_special=False, parse_special=False, dtype=layout.id_type
+    )
     ids, ends = _frame(own, starts, before, after, layout.dtype)
     return Framed(ids, ends if piece.ends_document else ends[:0], skipped, chosen)
 
@@ -126,5 +128,5 @@ def _frame(
         is_text = np.ones(len(framed), np.bool_)
         for place in places:
             is_text[place] = False
-        framed[is_text] = ids.astype(dtype)
+        framed[is_text] = ids
     return framed, bounds[1:]
