@@ -40,6 +40,6 @@ endif()
 
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
-nanobind_add_module(_kernel NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
+nanobind_add_module(_kernel FREE_THREADED NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
 target_link_libraries(_kernel PRIVATE kernel)
 install(TARGETS _kernel LIBRARY DESTINATION tokenloom)

@@ -1,6 +1,8 @@
 // Running an engine for Python: when the GIL is released, and how many threads work.
 #pragma once
 
+#include <atomic>
+
 #include "engine/engine.h"
 #include "python/documents.h"
 
@@ -8,7 +10,7 @@ namespace tokenloom::python {
 
 // What `tokenloom.config` has chosen for the process.
 struct Settings {
-    size_t cache_bytes = 0;
+    std::atomic<size_t> cache_bytes = 0;
     // Returns the number of threads for a call that names none. Asked anew for each long call,
     // since a process can be moved to other CPUs.
     nb::handle count_threads;

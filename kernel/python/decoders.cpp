@@ -1,5 +1,6 @@
-// Every function here keeps the GIL, which is what makes a TokenTable safe to share. Each returns
-// None for ids that it cannot take, and leaves it to Python to convert them or to name the fault.
+// Every function here keeps the GIL, which is what makes a TokenTable safe to share. In
+// free-threaded Python they lock the table and the list of ids instead. Each returns None for ids
+// that it cannot take, and leaves it to Python to convert them or to name the fault.
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -240,8 +241,9 @@ void bind_decode(nb::module_& module) {
                                    char(stripped), strip_count, first_until_text};
             },
             nb::keep_alive<1, 2>())
-        .def("decode", decode, "ids"_a.none(), "skip_special"_a, "as_bytes"_a)
-        .def("decode_rows", decode_rows)
+        .def("decode", decode, nb::lock_self(), "ids"_a.none().lock(), "skip_special"_a,
+             "as_bytes"_a)
+        .def("decode_rows", decode_rows, nb::lock_self())
         .def("decode_token", decode_token);
 }
 

@@ -27,7 +27,7 @@ void make_engine(Engine* self, std::shared_ptr<const Pipeline> pipeline,
 
 void bind_settings(nb::module_& module) {
     module.def("set_cache_bytes",
-               [](size_t bytes) { return std::exchange(settings.cache_bytes, bytes); });
+               [](size_t bytes) { return settings.cache_bytes.exchange(bytes); });
     module.def("set_thread_counter",
                [](nb::callable function) { settings.count_threads = function.release(); });
 }

@@ -7,8 +7,14 @@
 namespace tokenloom::python {
 namespace {
 
-// One int object for each id that has been asked for, kept for good. The GIL guards this.
+// One int object for each id that has been asked for, kept for good. The GIL guards this. Without
+// one it stays empty, since threads would contend for the reference counts.
 std::vector<PyObject*> shared_ints;
+#ifdef Py_GIL_DISABLED
+constexpr bool kSharesInts = false;
+#else
+constexpr bool kSharesInts = true;
+#endif
 
 PyObject* shared_int(u32 id) {
     return id < shared_ints.size() ? shared_ints[id] : nullptr;
@@ -19,7 +25,7 @@ TOKENLOOM_NOINLINE PyObject* new_int(u32 id) {
     if (!object) {
         throw nb::python_error();
     }
-    if (id < kNoId) {
+    if (kSharesInts && id < kNoId) {
         shared_ints.resize(std::max<size_t>(shared_ints.size(), id + 1));
         shared_ints[id] = Py_NewRef(object);
     }

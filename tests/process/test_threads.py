@@ -1,5 +1,6 @@
 """Threads that share a tokenizer. `tools/sanitize.py thread` runs these under ThreadSanitizer."""
 
+import sysconfig
 from concurrent.futures import ThreadPoolExecutor
 from random import Random
 from threading import Barrier
@@ -43,6 +44,36 @@ def test_eight_threads_make_every_first_use_of_a_tokenizer(model, text):
         return [name for name in names if USES[name](shared, text) != expected[name]]
 
     assert at_once(differences) == [[]] * THREADS
+
+
+def test_a_list_can_change_while_it_is_decoded():
+    tok, ids = tokenloom.load(data_path("hub/gpt2")), [15496] * 1000
+
+    def work(number):
+        seen = set()
+        for step in range(300):
+            if number % 2:
+                ids[:] = [int("15496") for _ in range(step * 7 % 1000 + 1)]
+            else:
+                seen.add(tok.decode(ids).replace("Hello", ""))
+        return seen
+
+    assert set().union(*at_once(work)) == {""}
+
+
+def test_no_use_turns_the_gil_on():
+    script = """
+        import sys, tokenloom
+        from tests.support.data import data_path
+        from tests.support.process import USES
+        for model in ("hub/gpt2", "hub/t5/spiece.model"):
+            for use in USES.values():
+                use(tokenloom.load(data_path(model)), "Hello world")
+        print(sys._is_gil_enabled())
+    """
+    if not sysconfig.get_config_var("Py_GIL_DISABLED"):
+        pytest.skip("this Python always has the GIL")
+    assert output_of(script) == "False"
 
 
 def test_a_fault_in_one_thread_leaves_the_others_alone(text):
