@@ -26,6 +26,7 @@ BATCH_SIZE = 256
 MAX_LENGTH = 512
 SHORT_STRINGS = 10_000
 SHORT_LENGTH = 60
+SENTENCEPIECE_FILES = {"t5": "hub/t5/spiece.model", "mistral-v1": "native/mistral-v1.model"}
 
 
 def _library(name, ours):
@@ -85,9 +86,29 @@ def spacy_documents(model, sample, ours):
     )
 
 
+def encodings(model, sample, ours):
+    path = data_file(f"hub/{model}/tokenizer.json")
+    tok = _library("tokenizers", ours).Tokenizer.from_file(str(path))
+    tok.enable_truncation(MAX_LENGTH)
+    tok.enable_padding()
+    texts = read_documents(sample)
+    batches = [texts[start : start + BATCH_SIZE] for start in range(0, len(texts), BATCH_SIZE)]
+    return _measured(
+        lambda batch: [row.ids for row in tok.encode_batch(batch)], [["Hello"], *batches], list
+    )
+
+
+def sentencepiece_documents(model, sample, ours):
+    path = data_file(SENTENCEPIECE_FILES[model])
+    processor = _library("sentencepiece", ours).SentencePieceProcessor(str(path))
+    return _measured(processor.encode, ["Hello", *read_documents(sample)], list)
+
+
 CASES = {
     "tensors": ("transformers, batches to padded tensors", padded_tensors, ("gpt2", "bert")),
     "short": ("transformers, one short string a call", short_strings, ("gpt2", "bert")),
+    "tokenizers": ("tokenizers, truncated and padded ids", encodings, ("gpt2", "bert")),
+    "sentencepiece": ("sentencepiece, documents", sentencepiece_documents, (*SENTENCEPIECE_FILES,)),
     "tiktoken": ("tiktoken, documents", documents, ("cl100k_base", "o200k_base")),
     "spacy": ("spaCy's byte-BPE encoder", spacy_documents, ("roberta",)),
 }

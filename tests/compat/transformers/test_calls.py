@@ -32,6 +32,11 @@ def test_real_and_random_texts(pair):
     agreed(pair, lambda tok: [tok.encode(text, truncation=True, max_length=9) for text in texts])
 
 
+def test_tokenize(pair):
+    agreed(pair, lambda tok: [tok.tokenize(text, SENTENCES[0], True) for text in SENTENCES])
+    agreed(pair, lambda tok: [tok.tokenize(text) for text in (*SENTENCES, "a ☃")])
+
+
 def test_decoding(pair):
     rows = pair[1](SENTENCES + sample("multilingual", 5), padding=True)["input_ids"]
     for skip in (False, True):

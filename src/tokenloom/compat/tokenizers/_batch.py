@@ -84,7 +84,7 @@ def encode_inputs(blank: Request, inputs: Sequence[Any]) -> list[Encoding]:
     """`blank` has all but the texts. An input is a text or a pair."""
     words = blank.options.is_split_into_words
     if not words and set(map(type, inputs)) <= {str}:
-        return _encodings(blank._replace(texts=list(inputs)))
+        return _encodings(Request(blank.tokenizer, list(inputs), *blank[2:]))
     groups: dict[bool, list[int]] = {}
     for row, item in enumerate(inputs):
         groups.setdefault(is_pair(item, words), []).append(row)

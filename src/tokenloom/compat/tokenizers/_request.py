@@ -109,6 +109,13 @@ class Encodings(Sequence[Any]):
             self._made[index] = encoding
         return self._made[index]
 
+    def first_tokens(self, ids: list[int]) -> list[str] | None:
+        """The tokens of the first row, given its ids, where no other column is needed for them."""
+        model = core_of(self._request.tokenizer).spec.model
+        if self._request.options.padding or (isinstance(model, Unigram) and model.unk_id in ids):
+            return None
+        return self._request.tokens({"input_ids": [ids]}, 0, 0)
+
     def __reduce__(self) -> tuple[Any, ...]:
         """Without the tokenizer, since a data loader's workers pickle every batch."""
         return list, (self[:],)

@@ -226,13 +226,14 @@ class Tokenizer:
 
     def _json(self, pretty: bool, allow_inexact: bool) -> str:
         spec = self._pipeline.edited_spec()
-        file = _fields_of(writer.write(spec, allow_inexact=allow_inexact or self._exact_scores))
+        file = writer.file_of(spec, allow_inexact=allow_inexact or self._exact_scores)
         shell = _fields_of(self._pipeline.shell.to_str())
         file |= {name: shell[name] for name in SHELL_FIELDS}
         if self._exact_scores and isinstance(spec.model, Unigram):
             rows = zip(spec.model.pieces.texts(), spec.model.scores.tolist(), strict=True)
-            file["model"] = _fields_of(file["model"]) | {"vocab": list(rows)}
-        return msgspec.json.format(msgspec.json.encode(file), indent=2 if pretty else -1).decode()
+            file["model"]["vocab"] = list(rows)
+        json = msgspec.json.encode(file)
+        return (msgspec.json.format(json, indent=2) if pretty else json).decode()
 
     def __copy__(self) -> "Tokenizer":
         """As in tokenizers, a copy has settings of its own. It shares the compiled tables."""

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 from transformers import TokenizersBackend
 
 from tokenloom.compat.tokenizers import Tokenizer
+from tokenloom.compat.tokenizers._request import Encodings
 from tokenloom.compat.tokenizers._tokenizer import from_real, pipeline_of
 from tokenloom.compat.transformers._calls import encode
 from tokenloom.compat.transformers._python_classes import with_our_processors
@@ -60,6 +61,15 @@ class Adapter(_Base):  # type: ignore[misc]
         from tokenloom.compat.transformers._assistant_mask import apply_with_mask
 
         return apply_with_mask(self, pipeline_of(backend).tokenizer, apply, *args, **kwargs)
+
+    @wraps(_Base.tokenize)
+    def tokenize(
+        self, text: Any, pair: Any = None, add_special_tokens: bool = False, **kwargs: Any
+    ) -> Any:
+        options = kwargs | {"add_special_tokens": add_special_tokens}
+        result = self._encode_plus(text=text, text_pair=pair, **options)
+        is_simple = not kwargs and isinstance(text, str) and isinstance(result.encodings, Encodings)
+        return (is_simple and result.encodings.first_tokens(result["input_ids"])) or result.tokens()
 
     def _encode_without_added_tokens(self, text: str) -> Any:
         if not isinstance(self._tokenizer, Tokenizer):

@@ -9,11 +9,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 from transformers import TokenizersBackend
 
 from tokenloom.compat.transformers._adapter import adapt
+from tokenloom.compat.transformers._snapshots import loaded
 from tokenloom.compat.transformers._versions import check_transformers
 from tokenloom.errors import FormatError, UnsupportedError
 
@@ -65,9 +67,10 @@ class _Hook:
         original = _Base._from_pretrained.__func__
 
         def from_pretrained(cls: type, *args: Any, **kwargs: Any) -> Any:
-            if self._is_patched or _IS_ASKED_FOR.get():
-                return adapted_or_stock(original(cls, *args, **kwargs))
-            return original(cls, *args, **kwargs)
+            load = partial(original, cls, *args, **kwargs)
+            if not (self._is_patched or _IS_ASKED_FOR.get()):
+                return load()
+            return loaded(cls, args, kwargs, lambda: adapted_or_stock(load()))
 
         _Base._from_pretrained = classmethod(from_pretrained)
 

@@ -23,6 +23,12 @@ from tokenloom.spec.vocabulary import Vocabulary
 
 def write(spec: Spec, *, allow_inexact: bool = False) -> str:
     """Refuses, unless `allow_inexact`, where tokenizers could give other ids than `spec` does."""
+    file = file_of(spec, allow_inexact=allow_inexact)
+    return msgspec.json.format(msgspec.json.encode(file), indent=2).decode()
+
+
+def file_of(spec: Spec, *, allow_inexact: bool) -> Json:
+    """The same, before it is encoded."""
     spec, doubts = translate(spec)
     file = {
         "version": "1.0",
@@ -34,7 +40,7 @@ def write(spec: Spec, *, allow_inexact: bool = False) -> str:
     }
     if doubts and not allow_inexact:
         raise inexact("a tokenizer.json", doubts)
-    return msgspec.json.format(msgspec.json.encode(file), indent=2).decode()
+    return file
 
 
 def write_pipeline(spec: Spec) -> Json:
@@ -91,7 +97,8 @@ def _write_model(spec: Spec, doubts: list[str]) -> Json:
         del fields["merges"], fields["ranks"]
         for affix in ("continuing_subword_prefix", "end_of_word_suffix"):
             fields[affix] = fields[affix] or None
-        fields["merges"] = [(texts[left], texts[right]) for left, right, _ in model.merges.tolist()]
+        lefts, rights = np.array(texts, object)[model.merges.reshape(-1, 3)[:, :2].T].tolist()
+        fields["merges"] = list(zip(lefts, rights, strict=True))
     return fields
 
 
