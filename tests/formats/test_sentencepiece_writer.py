@@ -77,7 +77,7 @@ def test_a_renamed_token(tmp_path):
 @pytest.mark.parametrize("split_digits", [False, True])
 def test_a_trained_bpe(split_digits, tmp_path):
     roles = {"bos": "<|b|>", "eos": "<|e|>", "split_digits": split_digits}
-    tok = tokenloom.train(mixed(), vocab_size=3000, kind="sentencepiece-bpe", **roles)
+    tok = tokenloom.train([*mixed(), "\0"], vocab_size=3000, kind="sentencepiece-bpe", **roles)
     theirs = assert_same_ids(tok, tmp_path)
     assert (theirs.bos_id(), theirs.eos_id(), theirs.pad_id()) == (0, 1, -1)
     assert theirs.unk_id() == 3000

@@ -2,13 +2,29 @@
 
 import json
 
+import tokenloom
 from tests.support.data import CORPORA, need, sample
+from tests.support.random_tokenizers import random_tokenizer
+from tokenloom.errors import TokenloomError
 
 BYTE_PIECES = [f"<0x{byte:02X}>" for byte in range(256)]
 
 
 def mixed(documents=15):
     return [text for corpus in CORPORA for text in sample(corpus, documents)]
+
+
+def random_subword_tokenizers(seeds):
+    """Those that load and can encode their texts, each with those texts."""
+    for made in map(random_tokenizer, seeds):
+        texts = made.texts(20)
+        try:
+            tok = tokenloom.Tokenizer.from_json(made.json)
+            tok.encode_batch(texts)
+        except TokenloomError:
+            continue
+        if json.loads(made.json)["model"]["type"] != "WordLevel":
+            yield tok, texts
 
 
 def reference(tok):

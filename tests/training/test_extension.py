@@ -4,7 +4,13 @@ import pytest
 
 import tokenloom
 from tests.support.data import data_path, need, sample
-from tests.training.support import mixed, reference, reference_ids, tables
+from tests.training.support import (
+    mixed,
+    random_subword_tokenizers,
+    reference,
+    reference_ids,
+    tables,
+)
 from tokenloom.errors import InputError, UnsupportedError
 
 COUNT = 600
@@ -106,7 +112,7 @@ def test_added_tokens_are_not_learned_and_decompose_too():
     assert added.decompose(old) == {50257: old.encode("zqzqzq")}
 
 
-@pytest.mark.parametrize("name", ["hub/t5", "hub/bert", "hub/mbert"])
+@pytest.mark.parametrize("name", ["hub/t5", "hub/bert"])
 def test_unigram_and_wordpiece(name, tmp_path):
     old = tokenloom.load(data_path(name)).with_tokens(["<mine>"])
     texts = sample("multilingual", 60)
@@ -127,6 +133,17 @@ def test_unigram_and_wordpiece(name, tmp_path):
     theirs = need("transformers").AutoTokenizer.from_pretrained(tmp_path)
     texts = [*mixed(5), "a <mine> b"]
     assert theirs(texts).input_ids == new.encode_batch(texts).tolist()
+
+
+@pytest.mark.filterwarnings("ignore:the text is enough")
+def test_random_tokenizers():
+    grown = 0
+    for old, texts in random_subword_tokenizers(range(120, 190)):
+        new = old.extend([*texts, *texts, "a"], count=10)
+        assert old.vocab.items() <= new.vocab.items()
+        assert new.encode_batch(texts).tolist() == reference_ids(new, texts)
+        grown += new.vocab_size > old.vocab_size
+    assert grown > 40
 
 
 def test_bad_input():

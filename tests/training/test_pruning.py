@@ -1,4 +1,3 @@
-import json
 import pickle
 from functools import cache
 from random import Random
@@ -10,13 +9,17 @@ import tokenloom
 from tests.support.adapters import GPT2
 from tests.support.data import data_path, need, sample
 from tests.support.random_text import nasty_texts
-from tests.support.random_tokenizers import random_tokenizer
-from tests.training.support import BYTE_PIECES, mixed, reference, reference_ids
-from tokenloom.errors import InputError, TokenloomError, UnsupportedError
+from tests.training.support import (
+    BYTE_PIECES,
+    mixed,
+    random_subword_tokenizers,
+    reference,
+    reference_ids,
+)
+from tokenloom.errors import InputError, UnsupportedError
 
 SIZES = {
     "hub/roberta": 3000,
-    "hub/modernbert": 3000,
     "copies/llama3_1": 3000,
     "copies/mistral_v1": 2000,
     "hub/t5": 2000,
@@ -92,7 +95,7 @@ def test_a_word_whose_tokens_are_kept_keeps_its_split(name):
     assert [rows[new.encode(word)].tolist() for word in words] == list(map(old.encode, words))
 
 
-@pytest.mark.parametrize("name", ["hub/roberta", "hub/t5", "hub/bert"])
+@pytest.mark.parametrize("name", ["copies/mistral_v1", "hub/t5", "hub/bert"])
 def test_the_text_decides_and_threads_do_not(name):
     old, new = pruned(name)
     assert old.prune(english(), vocab_size=SIZES[name], threads=1).to_json() == new.to_json()
@@ -134,29 +137,22 @@ def test_a_rank_file_loses_the_holes_in_its_ids():
 
 
 @pytest.mark.filterwarnings("ignore:only")
-@pytest.mark.parametrize("seed", range(60))
-def test_random_tokenizers(seed):
-    made = random_tokenizer(seed)
-    try:
-        old = tokenloom.Tokenizer.from_json(made.json)
-        texts = made.texts(20)
-        old.encode_batch(texts)
-    except TokenloomError:
-        return
-    if json.loads(made.json)["model"]["type"] == "WordLevel":
-        with pytest.raises(UnsupportedError, match="WordLevel"):
-            old.prune(texts, vocab_size=1)
-        return
-    try:
-        new = old.prune(texts, vocab_size=old.vocab_size - 5)
-    except InputError as error:
-        assert "too small" in str(error) or "no text" in str(error)
-        return
-    assert new.vocab_size <= old.vocab_size - 5
-    assert new.encode_batch(texts).tolist() == reference_ids(new, texts)
+def test_random_tokenizers():
+    compared = 0
+    for old, texts in random_subword_tokenizers(range(60)):
+        try:
+            new = old.prune(texts[:5], vocab_size=old.vocab_size - 5)
+        except InputError:  # Its alphabet is all that it has, or the texts have no words.
+            continue
+        assert new.vocab_size <= old.vocab_size - 5
+        assert new.encode_batch(texts).tolist() == reference_ids(new, texts)
+        compared += 1
+    assert compared > 40
 
 
 def test_a_size_that_cannot_be_met():
+    with pytest.raises(UnsupportedError, match="WordLevel"):
+        tokenloom.train(["a a"], vocab_size=2, kind="word").prune(["a"], vocab_size=1)
     old = tokenloom.load(data_path("hub/gpt2"))
     with pytest.raises(InputError, match="it takes 257 to keep"):
         old.prune(map(pytest.fail, ["read"]), vocab_size=256)

@@ -107,8 +107,8 @@ def _model_and_texts(spec: Spec) -> tuple[_Model, list[str]]:
         reason = "two of its tokens have the same text"
     elif model.byte_fallback and not _BYTE_PIECES.issubset(texts):
         reason = "it falls back to bytes, but lacks some of the 256"
-    elif with_nul := next((text for text in texts if "\0" in text), None):
-        reason = f"sentencepiece allows no NUL in a piece, as in {with_nul!r}"
+    elif not spec.settings.sentencepiece_model and any("\0" in text for text in texts):
+        reason = "a piece has a NUL, which sentencepiece refuses or passes over"
     else:
         return model, texts
     raise inexact(_TARGET, [reason], can_go_on=False)

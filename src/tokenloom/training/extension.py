@@ -146,7 +146,11 @@ def _learn(words: WordCounts, model: Subwords, count: int, options: Options) -> 
 def _with_added_tokens(spec: Spec, model: _Model) -> _Model:
     """tokenizers numbers an added token after the model's pieces, unless it is one of them."""
     outside = {t.id: t.content for t in spec.added_tokens if model.pieces.text(t.id) is None}
-    return _with_pieces(model, outside)
+    whole = _with_pieces(model, outside)
+    if isinstance(whole, Unigram) and not whole.float32_sums:
+        # A tokenizer.json has no piece that is never matched, so they get the lowest score.
+        whole.scores[list(outside)] = unigram.lowest_score(whole)
+    return whole
 
 
 def _appended(model: _Model, texts: Iterable[str]) -> _Model:

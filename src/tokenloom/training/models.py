@@ -148,6 +148,8 @@ class Job:
 
     def _alphabet(self, words: WordCounts) -> list[str]:
         counts = {} if is_byte_level(self.blueprint.pattern) else alphabet.symbol_counts(words)
+        if falls_back_to_bytes(self.blueprint.pattern.model):
+            counts.pop("\0", None)  # sentencepiece takes no such piece, and its byte is as short.
         return alphabet.choose(counts, self._required(), self.limit_alphabet)
 
     def _room_after(self, first: list[str]) -> int:

@@ -115,7 +115,7 @@ def _alphabet(spec: Spec, candidates: Mask) -> Mask:
     # Without merges, a longer piece can be the only one that has some character.
     known = {texts[id] for id in np.flatnonzero(is_single).tolist()}
     has_other = [not known.issuperset(_symbols(text, prefix)) for text in texts]
-    return candidates & (is_single | np.array(has_other))
+    return np.array(candidates & (is_single | np.array(has_other)), np.bool_)
 
 
 def _symbols(piece: str, prefix: str) -> list[str]:
@@ -125,7 +125,7 @@ def _symbols(piece: str, prefix: str) -> list[str]:
 
 
 def _halves(model: BPE, candidates: Mask) -> dict[int, list[int]]:
-    """The two tokens from which each is merged. A token comes before its halves."""
+    """The tokens from which each is merged. A token comes before its halves."""
     if any(affixes(model)):
         # Canonical merges are not known with affixes, so this takes the halves of every merge.
         rows = model.merges[candidates[model.merges].all(axis=1)]
@@ -165,7 +165,7 @@ def _prune_bpe(
             depth[half] = max(depth[half], depth[id] + 1)
     optional = optional.copy()
     optional[[half for pair in halves.values() for half in pair]] = True
-    order = np.lexsort((np.negative(depth), earliest, np.negative(formed)))
+    order = np.lexsort((np.negative(depth), np.array(earliest), np.negative(formed)))
     kept = required.copy()
     kept[order[(optional & ~required)[order]][:room]] = True
     return kept

@@ -10,7 +10,7 @@ from tokenloom.formats.sentencepiece import user_defined
 from tokenloom.spec import BPE, Model, Slot, Spec, Unigram
 from tokenloom.spec.token_ids import unknown_id
 from tokenloom.spec.vocabulary import Vocabulary, named_tokens
-from tokenloom.training.segmenting import with_merges
+from tokenloom.training.segmenting import with_merges_among
 
 
 def ids_in_use(spec: Spec) -> list[int]:
@@ -67,6 +67,6 @@ def model_keeping(model: Model, ids: Sequence[int]) -> Model:
         unk_id = None if model.unk_id is None else int(new[model.unk_id])
         return replace(model, pieces=pieces, scores=model.scores[old], unk_id=unk_id)
     if isinstance(model, BPE):
-        model = with_merges(model, (new[model.merges] >= 0).all(axis=1))
+        model = with_merges_among(model, old)
         return replace(model, pieces=pieces, merges=new[model.merges].astype(np.uint32))
     return replace(model, pieces=pieces)

@@ -83,13 +83,14 @@ def _placed(model: Model, continues: bool, ends: bool) -> Model:
     if isinstance(model, WordPiece):
         return replace(model, pieces=pieces, continuing_subword_prefix="")
     return replace(
-        with_merges(model, np.isin(model.merges, ids).all(axis=1)),
+        with_merges_among(model, ids),
         pieces=pieces,
         continuing_subword_prefix="",
     )
 
 
-def with_merges(model: BPE, kept: NDArray[np.bool_]) -> BPE:
+def with_merges_among(model: BPE, ids: NDArray[np.int64]) -> BPE:
+    kept = np.isin(model.merges, ids).all(axis=1)
     ranks = None if model.ranks is None else model.ranks[kept]
     return replace(model, merges=model.merges[kept], ranks=ranks)
 
