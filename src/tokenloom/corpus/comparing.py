@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -63,12 +64,13 @@ def compare(
     return each, total
 
 
-def few_groups(
+def grouped_by_value(
     documents: Iterable[tuple[str, Document]], by: str
 ) -> Iterator[tuple[str, Document]]:
-    groups = set()
-    for group, document in documents:
-        groups.add(group)
+    """Values that differ only in case or normal form are one group, named as it is first seen."""
+    groups: dict[str, str] = {}
+    for value, document in documents:
+        group = groups.setdefault(unicodedata.normalize("NFKC", value).casefold(), value)
         if len(groups) > _MOST_GROUPS:
             raise InputError(f"--by {by}: the field has more than {_MOST_GROUPS:,} values")
         yield group, document

@@ -42,7 +42,7 @@ def test_json_has_each_file_and_the_total(tmp_path, block_bytes):
     assert result["total"]["tokenizers"][1]["ratio_to_best"] == 5.0
 
 
-ROWS = [("en", "hello world"), ("el", "καλημέρα"), ("en", "hello")]
+ROWS = [("en", "hello world"), ("el", "καλημέρα"), ("EN ", "hello")]
 
 
 def table(form):

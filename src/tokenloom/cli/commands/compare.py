@@ -72,7 +72,7 @@ def compare(
 def _grouped(inputs: options.Inputs, by: str | None) -> Iterator[tuple[str, Document]]:
     from dataclasses import replace
 
-    from tokenloom.corpus.comparing import few_groups
+    from tokenloom.corpus.comparing import grouped_by_value
     from tokenloom.documents.labels import iter_labelled
 
     if by is None:
@@ -80,7 +80,7 @@ def _grouped(inputs: options.Inputs, by: str | None) -> Iterator[tuple[str, Docu
     # With a field, standard input is read as JSONL.
     is_piped = inputs.files in (None, [], ["-"])
     listing, reading = replace(inputs, field=inputs.field or ("text" if is_piped else None)).find()
-    return few_groups(iter_labelled(listing.sources, reading, by, options.report_skipped), by)
+    return grouped_by_value(iter_labelled(listing.sources, reading, by, options.report_skipped), by)
 
 
 def _figures(comparison: Comparison, sizes: Mapping[str, int]) -> Figures:
