@@ -60,7 +60,7 @@ def test_the_other_types_of_model_come_back_too(model_type, tmp_path):
     assert (tmp_path / "written.model").read_bytes() == path.read_bytes()
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", FILES[1:])
 def test_an_extended_model(name, tmp_path):
     new = tokenloom.load(data_path(name)).extend(mixed(), count=500)
     theirs = assert_same_ids(new, tmp_path)

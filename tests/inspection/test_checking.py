@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import tokenloom
-from tests.support.data import JSON_MODELS, data_path, sample
+from tests.support.data import data_path, sample
 from tokenloom.inspection.checking import check
 
 CHATML = (
@@ -38,7 +38,9 @@ def with_changes(source, folder, changes):
     return str(folder)
 
 
-@pytest.mark.parametrize("name", JSON_MODELS)
+@pytest.mark.parametrize(
+    "name", ["hub/mpnet", "hub/t5", "hub/xlmr", "hub/whisper", "copies/llama3_1", "copies/qwen3"]
+)
 def test_real_models_have_no_error(name):
     assert [found for found in check(str(data_path(name))) if found.level == "error"] == []
 

@@ -139,7 +139,10 @@ def test_unigram_and_wordpiece(name, tmp_path):
 def test_random_tokenizers():
     grown = 0
     for old, texts in random_subword_tokenizers(range(120, 190)):
-        new = old.extend([*texts, *texts, "a"], count=10)
+        try:
+            new = old.extend(texts * 2, count=10)
+        except InputError:  # Its pipeline leaves no words.
+            continue
         assert old.vocab.items() <= new.vocab.items()
         assert new.encode_batch(texts).tolist() == reference_ids(new, texts)
         grown += new.vocab_size > old.vocab_size

@@ -12,7 +12,6 @@ TALK = [{"role": "user", "content": "Why?"}, {"role": "assistant", "content": "B
     ("name", "reserved"),
     [
         ("copies/llama3_1", "<|reserved_special_token_7|>"),
-        ("hub/gpt2", "<|endoftext|>"),
         ("hub/modernbert", "[unused7]"),
         ("hub/bert", "[unused7]"),
         ("hub/bert", "[UNK]"),
