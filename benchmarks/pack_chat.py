@@ -1,7 +1,7 @@
 """Measures a JSONL file of conversations to packed rows, beside TRL's own preparation.
 
     python -m benchmarks.pack_chat
-    python -m benchmarks.pack_chat --models llama3_1 --cores 1 --megabytes 10
+    python -m benchmarks.pack_chat --models llama3_1 --cores 1 2 --megabytes 40
 
 Use a quiet machine. Each run is a first pass in a fresh process. It is timed from the tokenizer's
 folder and the file to rows of input_ids, labels and seq_lengths on disk. Imports and TRL's model
@@ -105,7 +105,7 @@ def compare(model: str, corpus: str, cores: int, given: argparse.Namespace) -> l
 
 
 def main() -> None:
-    parser = make_parser("pack_chat", __doc__, MODELS, MODELS[:1], megabytes=20)
+    parser = make_parser("pack_chat", __doc__, MODELS, MODELS[:1], megabytes=10)
     parser.add_argument("--cores", nargs="+", type=int, default=[1])
     parser.set_defaults(repeats=1)
     given = parser.parse_args()

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tokenloom._kernel import Call
+from tokenloom._util.lazy import cached_property
 from tokenloom.chat.token_text import SYMBOL, any_of, completable, name_in
 from tokenloom.encoding.core import Core
 
@@ -50,6 +51,11 @@ class ControlTokens:
         plain = [token.id for token in controls if not token.special]
         engine = core.engine(suppress_specials=True, also_suppress=plain)
         self._call = Call(engine, add_special=False, markup=plain)
+
+    @cached_property
+    def any_tag(self) -> re.Pattern[str]:
+        """Finds a control token or a plain tag, as its one group."""
+        return re.compile(f"({any_of({*self.by_id.values(), *self.plain_tags} - {''})})")
 
     def could_complete(self, text: str) -> bool:
         """Whether the template could make a control token of it, as in `'<tool_' ~ text ~ '>'`."""

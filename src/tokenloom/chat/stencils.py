@@ -5,14 +5,12 @@ answers. Where `blanks` proves that the template only copies the texts, filling 
 `Tokenizer.chat` would. White space at a text's ends and tags within it are part of the shape.
 """
 
-import re
 from bisect import bisect_right
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from itertools import accumulate, chain
 from typing import Any, NamedTuple
 
-from tokenloom._util.lazy import cached_property
 from tokenloom.chat.assistant_mask import token_mask
 from tokenloom.chat.blanks import BLANK, WATCH, NotCopiedError, Watch, blank
 from tokenloom.chat.chat_format import ChatFormat, Options
@@ -20,8 +18,8 @@ from tokenloom.chat.memo import Memo
 from tokenloom.chat.messages import REASONING_FIELDS, Message, checked_messages
 from tokenloom.chat.result import Chat
 from tokenloom.chat.selection import unlearnt_answers
-from tokenloom.chat.template import Template
-from tokenloom.chat.token_text import SECRET, any_of
+from tokenloom.chat.template import compile_template
+from tokenloom.chat.token_text import SECRET
 from tokenloom.errors import InputError, InputTypeError
 
 _TEXT_FIELDS = frozenset(["content", *REASONING_FIELDS])
@@ -54,8 +52,6 @@ class Stencils:
 
     def __init__(self, format: ChatFormat, options: Options, train_on: str) -> None:
         self._format, self._options, self._train_on = format, options, train_on
-        controls = format.controls
-        self._tag = re.compile(f"({any_of({*controls.by_id.values(), *controls.plain_tags})})")
         self._shapes: Memo[_Shape] = Memo()
 
     def chat(self, messages: list[Any]) -> Chat:
@@ -93,8 +89,9 @@ class Stencils:
         return tuple(blanked)
 
     def _cut(self, field: str, texts: list[str]) -> Iterator[str]:
-        has_edge = any(map(field.__contains__, self._format.controls.edges))
-        for index, piece in enumerate(self._tag.split(field) if has_edge else [field]):
+        controls = self._format.controls
+        has_edge = any(map(field.__contains__, controls.edges))
+        for index, piece in enumerate(controls.any_tag.split(field) if has_edge else [field]):
             text = "" if index % 2 else piece.strip()
             if text:
                 start = piece.index(text[0])
@@ -103,17 +100,14 @@ class Stencils:
             else:
                 yield piece
 
-    @cached_property
-    def _watched(self) -> Template:
-        return Template(self._format.source, watched=True)
-
     def _stencil(self, given: list[Message]) -> _Stencil:
         format, options = self._format, self._options
         fields = [v for m in given for k, v in m.items() if type(v) is str and k in _TEXT_FIELDS]
         messages, watch = checked_messages(given), Watch(fields)
         rendered = format.render(messages, options)
         answers = format.answers(rendered, unlearnt_answers(messages, self._train_on))
-        text = self._watched.render(format.context(messages, options, False) | {WATCH: watch}).text
+        watched = compile_template(format.source, watched=True)
+        text = watched.render(format.context(messages, options, False) | {WATCH: watch}).text
         blanks = list(BLANK.finditer(text))
         if text != rendered.text or len(blanks) != text.count(SECRET):
             raise NotCopiedError

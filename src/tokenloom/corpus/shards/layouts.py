@@ -206,7 +206,9 @@ class ChatParquet(Layout):
         counts = {"rows": 0, "learnt": 0}
         with (
             create(".parquet") as file,
-            arrow.parquet.ParquetWriter(file, schema, compression="zstd") as writer,
+            arrow.parquet.ParquetWriter(
+                file, schema, compression="zstd", use_dictionary=False
+            ) as writer,
         ):
             for ids, bounds in stretch.batches(tokens):
                 table = table_of(ids, bounds, self._seq_len)
