@@ -9,6 +9,8 @@ pytest.register_assert_rewrite("tests.support")
 os.environ.setdefault("TOKENIZERS_PARALLELISM", "false")
 # Tests of the compiled cache turn it on. No other may depend on what an earlier one has loaded.
 os.environ["TOKENLOOM_COMPILED_DIR"] = ""
+# Rich keeps a style's codes for the first terminal that it meets, so all tests have the same one.
+os.environ.update(TERM="xterm-256color", COLORTERM="", NO_COLOR="")
 # A shell starts a background job with SIGINT ignored, and child processes would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

@@ -44,7 +44,8 @@ def test_options_are_given_by_keyword():
         for parameter in inspect.signature(method).parameters.values()
         if parameter.default is not parameter.empty and parameter.kind != parameter.KEYWORD_ONLY
     }
-    assert positional == {("extend", "texts"), ("model_inputs", "pairs"), ("stream", "prompt_ids")}
+    learning = {("extend", "texts"), ("prune", "texts")}
+    assert positional == learning | {("model_inputs", "pairs"), ("stream", "prompt_ids")}
 
 
 def test_help_describes_each_member():

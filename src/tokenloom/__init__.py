@@ -48,6 +48,8 @@ _HOMES = {
 }
 # What a tokenizer imports late in order to encode, decode or be pickled.
 _JOBS = (
+    "chat.conversation",
+    "chat.renderer",
     "chat.segments",
     "chunking",
     "decoding.stream",

@@ -36,7 +36,7 @@ def test_count(model, tmp_path):
     assert (alone.out, "2 learnt" in alone.err) == (f"{long}\n", True)
 
 
-def test_show(model, monkeypatch):
+def test_show(model):
     def show(*flags, **options):
         return run("show", model, "--chat", *flags, stdin=lines(LONG), **options).out
 
@@ -50,8 +50,6 @@ def test_show(model, monkeypatch):
     page = show("--html")
     assert ("<script" in page, page.count(", learnt")) == (False, 4)
 
-    monkeypatch.delenv("NO_COLOR", raising=False)
-    monkeypatch.setenv("TERM", "xterm-256color")
     coloured = show(terminal=True)
     colour_of = {
         word: re.search(rf"\x1b\[38;5;(\d+)[\d;]*m{word}", coloured)[1]

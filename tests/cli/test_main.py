@@ -54,8 +54,9 @@ def test_bad_usage_exits_with_2(arguments):
 
 def test_every_command_that_takes_a_tokenizer_or_documents_has_the_same_flags():
     helps = {name: run(name, "-h").out for name in NAMES}
-    for flag in ("--revision", "--subfolder", "--pattern"):
+    for flag in ("--revision", "--subfolder"):
         assert {name for name in NAMES if flag not in helps[name]} == {"train", "verify"}
+    assert {name for name in NAMES if "--pattern" not in helps[name]} == {"verify"}
     for flag in ("--input-format", "--field", "--lines", "--on-error", "--split", "--exclude"):
         lacking = {name for name in NAMES if flag not in helps[name]}
         assert lacking == {"convert", "decode", "info", "verify"}

@@ -9,7 +9,7 @@ import socket
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from typing import Any, TypeVar
 
@@ -90,7 +90,7 @@ def _run_on(
                 future.add_done_callback(finished.put)
             if not running:
                 break
-            if (future := finished.get()) not in running:
+            if (future := _next_of(finished)) not in running:
                 continue
             number, label = running.pop(future)
             try:
@@ -108,6 +108,13 @@ def _run_on(
             future.cancel()
     if failure:
         raise failure
+
+
+def _next_of(finished: queue.SimpleQueue[Item]) -> Item:
+    """Wakes now and then, since a Ctrl-C that comes just before a wait does not end the wait."""
+    while True:
+        with suppress(queue.Empty):
+            return finished.get(timeout=0.1)
 
 
 @contextmanager

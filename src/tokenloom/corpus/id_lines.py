@@ -56,8 +56,10 @@ def encode_lines(
         line_has_ids = goes_on and (line_has_ids or has_ids)
 
 
-def _encode(piece: Piece, tok: Tokenizer, **options: bool) -> tuple[bytes, list[BadRow]]:
-    ids, starts, skipped = piece.encode(tok, **options)
+def _encode(
+    piece: Piece, tok: Tokenizer, *, add_special: bool, parse_special: bool
+) -> tuple[bytes, list[BadRow]]:
+    ids, starts, skipped = piece.encode(tok, add_special=add_special, parse_special=parse_special)
     return format_ids(ids, starts), skipped
 
 

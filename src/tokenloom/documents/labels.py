@@ -70,5 +70,6 @@ def _rereadable(source: Source) -> Iterator[Source]:
         yield replace(source, open=partial(open_local, str(copy)), is_pipe=False)
 
 
-def _as_str(text: str | bytes) -> str:
+def _as_str(text: Row) -> str:
+    assert isinstance(text, str | bytes), "conversations are not read with labels"
     return text if isinstance(text, str) else text.decode()

@@ -10,8 +10,8 @@ from tokenloom.loading import tokenizer_config
 from tokenloom.loading.detection import RankOptions, looks_like_sentencepiece, read_any
 from tokenloom.loading.model_config import ModelConfig
 from tokenloom.loading.model_folder import ModelFolder
-from tokenloom.loading.older_folders import MODEL_FILES
 from tokenloom.loading.tokenizer_config import CONFIG, TEMPLATE, TOKEN_MAP, TokenizerConfig
+from tokenloom.loading.vocabulary_layouts import MODEL_FILES
 from tokenloom.spec import BPE, Spec
 from tokenloom.spec.vocabulary import Vocabulary
 from tokenloom.tokenizer import Tokenizer, core_of

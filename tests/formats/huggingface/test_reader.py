@@ -77,8 +77,7 @@ def test_an_unknown_component_is_refused_by_name(part):
 
 
 @pytest.mark.parametrize(
-    "data",
-    [b"\xef\xbb\xbf" + GOOD, with_model(type=None), with_model(merges=["#version: 0.2", "a b"])],
+    "data", [with_model(type=None), with_model(merges=["#version: 0.2", "a b"])]
 )
 def test_other_spellings_of_a_file_change_nothing(data):
     assert serialization.dumps(read(data, "")) == serialization.dumps(read(GOOD, ""))

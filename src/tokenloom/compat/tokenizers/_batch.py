@@ -97,8 +97,8 @@ def encode_inputs(blank: Request, inputs: Sequence[Any]) -> list[Encoding]:
         try:
             encodings.update(zip(rows, _encodings(request), strict=True))
         except (InputError, InputTypeError) as error:
-            row = None if error.row is None else rows[error.row]
-            raise type(error)(error.cause, argument=error.argument, row=row) from None
+            at = None if error.row is None else rows[error.row]
+            raise type(error)(error.cause, argument=error.argument, row=at) from None
     if len(requests) > 1 and blank.options.padding == "longest":
         # Single texts and pairs are laid out apart, but padded to the longest row of both.
         longest = max(map(len, encodings.values()))

@@ -123,7 +123,8 @@ def adapt(stock: Any) -> Any:
     name = class_.__name__
     if not isinstance(stock, TokenizersBackend):
         return with_our_processors(stock)
-    is_adapted, backend = isinstance(stock, Adapter), stock.backend_tokenizer
+    is_adapted = isinstance(stock, Adapter)
+    backend: Any = stock.backend_tokenizer
     if not isinstance(backend, Tokenizer):
         backend = from_real(backend, name)
     elif is_adapted:
