@@ -15,6 +15,12 @@ TOKENLOOM_INLINE void store_lanes(const u32* lanes, u32 mask, Id* out) {
     std::memcpy(out, kept, sizeof kept);
 }
 
+// A large output is in no cache. The address may lie past its end, so it is made as a number.
+TOKENLOOM_INLINE void prefetch_beyond(const void* out) {
+    constexpr uintptr_t kAhead = 1024;
+    prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(out) + kAhead));
+}
+
 TOKENLOOM_INLINE Offset offset_of(const u32* alignments, u32 first, u32 last) {
     return {i32(alignments[first]), i32(alignments[last] + 1)};
 }
@@ -42,6 +48,7 @@ void Emitter::write_ids(std::span<const Value> values, Buffer<Id>& ids) {
         const Value& value = values[index];
         if (value.kind() <= kLanes) [[likely]] {
             const u32 count = value.kind();
+            prefetch_beyond(out + end);
             store_lanes(value.lanes, kMask, out + end);
             if constexpr (kPlaced) {
                 std::fill_n(indices + end, kLanes, i32(index));

@@ -117,14 +117,13 @@ void ThreadEncoder::spans(const Text& text, const Spans& spans) {
 }
 
 void ThreadEncoder::token(u32 id, bool, const Text& taken) {
-    Mark mark{Mark::kToken, queue_.size(), id, ++word_};
-    if (wants_offsets()) {
-        mark.offset = {i32(taken.alignments[0]), i32(taken.alignments[taken.size - 1] + 1)};
-        if (parts_.trimming.is_active()) {
-            mark.spaces = Trimming::spaces_of(taken.view());
-        }
+    if (!wants_offsets()) {
+        return add_mark({Mark::kToken, queue_.size(), id, ++word_});
     }
-    add_mark(mark);
+    const Offset offset = {i32(taken.alignments[0]), i32(taken.alignments[taken.size - 1] + 1)};
+    const Trimming::Spaces spaces =
+        parts_.trimming.is_active() ? Trimming::spaces_of(taken.view()) : Trimming::Spaces{};
+    add_mark({Mark::kToken, queue_.size(), id, ++word_, offset, spaces});
 }
 
 void ThreadEncoder::add_words(const Text& text, const Spans& spans, bool fragments) {

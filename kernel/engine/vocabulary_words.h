@@ -7,7 +7,8 @@ namespace tokenloom {
 // The short words that are exactly one token, which is nine in ten words of English or code. It is
 // read-only, so threads and processes share it, and none of them runs the model on these words.
 //
-// It need not hold every such word: a bucket that is full turns away the later, rarer tokens.
+// It need not hold every such word: a bucket that is full turns away the later, rarer tokens, and
+// one can be hidden by another in its bucket that has the same first eight bytes.
 class VocabularyWords {
 public:
     // An empty table.
@@ -21,12 +22,11 @@ public:
     // The first lane of the word's Value, or 0 if the word is not here. It takes no branch.
     TOKENLOOM_INLINE u32 find(const Key& key, u64 hash) const {
         const Entry wanted = entry_for(key, 0);
-        u64 found = 0;
-        for (const Entry& entry : bucket_of(hash).entries) {
-            const u64 difference = (entry.low ^ wanted.low) | ((entry.high ^ wanted.high) & ~kId);
-            found |= choose(difference == 0, entry.high, u64(0));
-        }
-        return u32(found >> 32);
+        const Entry* const entries = bucket_of(hash).entries;
+        const auto starts_alike = [&](size_t slot) { return size_t(entries[slot].low == key.low); };
+        const Entry& entry = entries[starts_alike(1) | starts_alike(2) * 2 | starts_alike(3) * 3];
+        const u64 difference = (entry.low ^ wanted.low) | ((entry.high ^ wanted.high) & ~kId);
+        return choose(difference == 0, u32(entry.high >> 32), 0u);
     }
 
     // The hash under which a key is found. A fragment has the tokens of the same word here.

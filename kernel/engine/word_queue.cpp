@@ -81,7 +81,8 @@ void WordQueue::add_uncached(const Word& word) {
 }
 
 void WordQueue::look_in_front() {
-    constexpr size_t kAhead = 32;
+    constexpr size_t kAhead = 96;
+    constexpr size_t kFew = 32;
     const WordCache::Front front = cache_.front();
     const auto ask = [&](size_t index) { prefetch(guesses_[index] = &front[keys_[index].hash()]); };
     const auto probe = [&](size_t index) {
@@ -95,7 +96,7 @@ void WordQueue::look_in_front() {
         ask(index);
     }
     // A short text has too few words to overlap their loads. So those of the next step start now.
-    for (size_t index = 0; size <= kAhead && index < size; ++index) {
+    for (size_t index = 0; size <= kFew && index < size; ++index) {
         vocabulary_.prefetch_bucket(VocabularyWords::hash_of(keys_[index]));
     }
     for (size_t index = 0; index < size - ahead; ++index) {

@@ -114,13 +114,28 @@ void CharNormalizer::add_segment(const Text& text, u32 begin, u32 end, std::arra
     });
 }
 
+// Moves to the front the places of all characters but those known to be left alone, and counts
+// them.
+size_t CharNormalizer::keep_unsettled(const char* text, std::span<u32> places) const {
+    const std::atomic<u8>* const traits = memory_->traits.data();
+    u32* end = places.data();
+    each_paced(places, [&](u32 at) {
+        const char32_t code = utf8::read(text + at).code;
+        const u8 known = code < Memory::kSize ? traits[code].load(std::memory_order_relaxed) : 0;
+        *end = at;
+        end += (known & ~kRemembered) != kKnown;
+    });
+    return size_t(end - places.data());
+}
+
 // All ASCII is translated first. The loop then visits only the `places` of the other characters,
 // and builds a new text only if one of them changes or joins a neighbour.
 void CharNormalizer::run(const Text& text, StageScratch& scratch, WordSink& next) const {
     char* const translated = scratch.translated.reset(text.size);
     u32* const places = scratch.positions.reset(text.size);
-    const size_t count =
-        scratch.tier.translate(ascii_.data(), text.data, text.size, translated, places) - places;
+    u32* const last =
+        scratch.tier.translate(ascii_.data(), text.data, text.size, translated, places);
+    const size_t count = keep_unsettled(text.data, {places, last});
     TextBuilder& out = scratch.builder;
     out.start(text);
     std::array<Segment, 2> work;

@@ -48,6 +48,7 @@ private:
     }
 
     u8 learn(char32_t code) const;
+    size_t keep_unsettled(const char* text, std::span<u32> places) const;
     u32 segment_end(const Text& text, u32 at, u8 traits) const;
     void add_image(char32_t code, u32 at, TextBuilder& out) const;
     void add_segment(const Text& text, u32 begin, u32 end, std::array<Segment, 2>& work,
