@@ -59,6 +59,7 @@ nb::bytes copy_of(std::string_view bytes);
                               std::optional<size_t> row = {});
 
 nb::list list_of(std::span<const u32> ids);
+nb::list list_of(std::span<const i64> ids);  // Each must be an id all the same.
 
 // Throws what a signal's handler raises, such as KeyboardInterrupt. It needs the GIL.
 void check_signals();

@@ -32,6 +32,31 @@ TOKENLOOM_NOINLINE PyObject* new_int(u32 id) {
     return object;
 }
 
+template <class Id>
+nb::list list_of_shared(std::span<const Id> ids) {
+    constexpr size_t kStep = 128;
+    constexpr size_t kBetweenSignalChecks = 1 << 20;
+    nb::list list = nb::steal<nb::list>(PyList_New(Py_ssize_t(ids.size())));
+    if (!list.ptr()) {
+        throw nb::python_error();
+    }
+    PyObject** const items = PySequence_Fast_ITEMS(list.ptr());
+    for (size_t first = 0; first < ids.size(); first += kStep) {
+        const size_t end = std::min(first + kStep, ids.size());
+        for (size_t index = first; index < end; ++index) {
+            prefetch(shared_int(u32(ids[index])));
+        }
+        for (size_t index = first; index < end; ++index) {
+            PyObject* const shared = shared_int(u32(ids[index]));
+            items[index] = shared ? Py_NewRef(shared) : new_int(u32(ids[index]));
+        }
+        if (end % kBetweenSignalChecks == 0) [[unlikely]] {
+            check_signals();
+        }
+    }
+    return list;
+}
+
 template <class Visit>
 void each_row(const ArrayIn<u32>& ids, const ArrayIn<i64>& starts, Visit visit) {
     const std::span<const i64> bounds = span_of(starts);
@@ -74,27 +99,11 @@ nb::bytes format_ids(const ArrayIn<u32>& ids, const ArrayIn<i64>& starts) {
 }  // namespace
 
 nb::list list_of(std::span<const u32> ids) {
-    constexpr size_t kStep = 128;
-    constexpr size_t kBetweenSignalChecks = 1 << 20;
-    nb::list list = nb::steal<nb::list>(PyList_New(Py_ssize_t(ids.size())));
-    if (!list.ptr()) {
-        throw nb::python_error();
-    }
-    PyObject** const items = PySequence_Fast_ITEMS(list.ptr());
-    for (size_t first = 0; first < ids.size(); first += kStep) {
-        const size_t end = std::min(first + kStep, ids.size());
-        for (size_t index = first; index < end; ++index) {
-            prefetch(shared_int(ids[index]));
-        }
-        for (size_t index = first; index < end; ++index) {
-            PyObject* const shared = shared_int(ids[index]);
-            items[index] = shared ? Py_NewRef(shared) : new_int(ids[index]);
-        }
-        if (end % kBetweenSignalChecks == 0) [[unlikely]] {
-            check_signals();
-        }
-    }
-    return list;
+    return list_of_shared(ids);
+}
+
+nb::list list_of(std::span<const i64> ids) {
+    return list_of_shared(ids);
 }
 
 void bind_ids(nb::module_& module) {

@@ -62,11 +62,14 @@ nb::object item_of(Field field, const i64* values, size_t index) {
 nb::list row_as_list(Field field, const i64* values, size_t begin, size_t end) {
     const auto is_id = [](i64 value) { return u64(value) < kNoId; };
     if (field != Field::kOffsets && std::all_of(values + begin, values + end, is_id)) {
-        return list_of(std::vector<u32>(values + begin, values + end));
+        return list_of(std::span(values + begin, values + end));
     }
     nb::list row;
     for (size_t index = begin; index < end; ++index) {
         row.append(item_of(field, values, index));
+        if (index % kListedAtOnce == 0) {
+            check_signals();
+        }
     }
     return row;
 }
@@ -75,15 +78,8 @@ nb::object as_lists(const Collator& collator, Field field, Buffer<i64> values) {
     const std::vector<size_t>& starts = collator.starts();
     nb::list rows;
     for (size_t row = 0; row + 1 < starts.size(); ++row) {
-        const size_t end = starts[row + 1];
-        size_t done = std::min(starts[row] + kListedAtOnce, end);
-        nb::list items = row_as_list(field, values.data(), starts[row], done);
-        for (check_signals(); done < end; done += kListedAtOnce) {
-            items.extend(
-                row_as_list(field, values.data(), done, std::min(done + kListedAtOnce, end)));
-            check_signals();
-        }
-        rows.append(items);
+        rows.append(row_as_list(field, values.data(), starts[row], starts[row + 1]));
+        check_signals();
     }
     return rows;
 }

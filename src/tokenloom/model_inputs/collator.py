@@ -68,6 +68,19 @@ class Collator:
             inputs["overflow_to_sample_mapping"] = samples if lists else np.array(samples, np.int64)
         return _as_tensors(inputs) if options.tensors == "torch" else inputs
 
+    def collate_one(
+        self, text: str, options: Options, parse_special: ParseSpecial = True
+    ) -> dict[str, Any]:
+        """As `collate`, but twice as fast for a short text whose row needs no layout."""
+        constants = self._recipe(options, paired=False).constants
+        if constants is None:
+            return self.collate((text,), None, options, parse_special)
+        ids = self._core.call(options.add_special, parse_special).encode(text)
+        inputs = {"input_ids": [ids]}
+        for name, value in constants.items():
+            inputs[name] = [[value] * len(ids)]
+        return inputs
+
     def _recipe(self, options: Options, paired: bool) -> Recipe:
         try:
             recipe = self._recipes.get((options, paired))

@@ -98,6 +98,8 @@ class Recipe(NamedTuple):
     detail: Detail
     budget: int | None
     """How many tokens of text a row holds, or `None` if each text must be encoded to its end."""
+    constants: dict[str, int] | None
+    """If rows are lists of what `encode` gives, the one value that each other field holds."""
 
 
 def recipe_for(spec: Spec, options: Options, paired: bool) -> Recipe:
@@ -121,9 +123,21 @@ def recipe_for(spec: Spec, options: Options, paired: bool) -> Recipe:
     leads = _leads(spec) if starts_inside and Field.offset_mapping in fields else b""
     layout = Layout([_numbers_of(slot) for slot in slots], truncation, _padding(options), leads)
     placed = Field.offset_mapping in fields or Field.word_ids in fields
-    return Recipe(
-        layout, fields, Detail.OFFSETS if placed else Detail.IDS, None if starts_inside else budget
-    )
+    detail = Detail.OFFSETS if placed else Detail.IDS
+    constants = None if paired else _constants(options, slots)
+    return Recipe(layout, fields, detail, None if starts_inside else budget, constants)
+
+
+def _constants(options: Options, slots: list[Slot]) -> dict[str, int] | None:
+    known = {"attention_mask": 1}
+    if not any(slot.type_id for slot in slots):
+        known["token_type_ids"] = 0
+    first, *others = options.fields
+    is_arranged = options.truncation or options.padding or options.overflow
+    if is_arranged or options.is_split_into_words or options.tensors != "list":
+        return None
+    is_known = first == "input_ids" and known.keys() >= set(others)
+    return {name: known[name] for name in others} if is_known else None
 
 
 def _check_choices(options: Options) -> None:

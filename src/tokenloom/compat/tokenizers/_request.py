@@ -41,6 +41,8 @@ class Request(NamedTuple):
 
     def columns(self, options: Options) -> dict[str, Any]:
         collator = collator_of(self.tokenizer)
+        if self.pairs is None and len(self.texts) == 1 and isinstance(self.texts[0], str):
+            return collator.collate_one(self.texts[0], options, self.parse_special)
         return collator.collate(self.texts, self.pairs, options, self.parse_special)
 
     def tokens(self, columns: dict[str, Any], row: int, sample: int) -> list[str]:
