@@ -3,6 +3,7 @@
     python -m tools.measure_process document   # memory for one document of 100 MB
     python -m tools.measure_process words      # growth over 50 million distinct words
     python -m tools.measure_process loads      # growth over 10,000 loads
+    python -m tools.measure_process workers    # memory for one model's tables in 16 processes
     python -m tools.measure_process signals    # the longest wait for Ctrl-C in each long call
 
 Each case runs in a process of its own. The exit status is 1 if any breaks its promise.
@@ -14,6 +15,7 @@ import json
 import multiprocessing
 import os
 import re
+import subprocess
 import sys
 import tempfile
 import warnings
@@ -119,6 +121,41 @@ def loads(size):
         yield kind, None, partial(measure, kind)
 
 
+def proportional_bytes(pid):
+    """A process's memory, in which a page that several share counts for each in part."""
+    return int(Path(f"/proc/{pid}/smaps_rollup").read_text().partition("Pss:")[2].split()[0]) * 1024
+
+
+def workers(size):
+    program = (
+        "import sys, tokenloom; tokenloom.Tokenizer; input('\\n')\n"
+        "tok = tokenloom.load(sys.argv[1]); tok.encode('Hello, world.'); input('\\n')"
+    )
+
+    def added_by_loading(model, count, cache):
+        command = [sys.executable, "-u", "-c", program, data_path(model)]
+        options = {"env": os.environ | {"TOKENLOOM_COMPILED_DIR": cache}, "bufsize": 0}
+        pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+        children = [subprocess.Popen(command, **pipes, **options) for _ in range(count)]
+        levels = []
+        for _ in ("imported", "loaded"):
+            for child in children:
+                child.stdout.readline()
+            levels.append(sum(proportional_bytes(child.pid) for child in children) / MB)
+            for child in children:
+                child.stdin.write(b"\n")
+        for child in children:
+            child.wait()
+        return levels[1] - levels[0]
+
+    def measure(model):
+        added_by_loading(model, 1, "cache")
+        shared, apart = (added_by_loading(model, 16, cache) for cache in ("cache", ""))
+        return shared / apart, 0.25, f"as much: {shared:.0f} MB, and {apart:.0f} MB with no cache"
+
+    yield "copies/gemma3", None, partial(measure, "copies/gemma3")
+
+
 def packing(tok, text, name):
     rows = (json.dumps({"text": line}) for line in lines_of(text))
     Path(name).write_text(text if name.endswith(".txt") else "\n".join(rows), encoding="utf-8")
@@ -191,7 +228,7 @@ def report(name, measure, arguments):
 
 
 def main():
-    jobs = {job.__name__: job for job in (document, words, loads, signals)}
+    jobs = {job.__name__: job for job in (document, words, loads, workers, signals)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
