@@ -130,4 +130,4 @@ def _from_ranges(starts: Codes, inside: Mask) -> CharSet:
     changes = _run_heads(inside)
     changes[0] = inside[0]
     bounds = starts[changes]
-    return CharSet(np.append(bounds, CODE_LIMIT) if inside[-1] else bounds)
+    return CharSet(np.append(bounds, np.uint32(CODE_LIMIT)) if inside[-1] else bounds)
