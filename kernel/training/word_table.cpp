@@ -1,5 +1,6 @@
 #include "training/word_table.h"
 
+#include <bit>
 #include <numeric>
 #include <vector>
 
@@ -109,13 +110,14 @@ void WordTable::keep_most_frequent(size_t count) {
     });
     Slot* kept = old.begin() + std::min(count, size_);
     // Ties are broken by hash first, since the order of the texts would favour words that start
-    // with early letters.
+    // with early letters. Its low half leads, because the high half chooses the slot: words that
+    // won by that would all crowd one end of the table.
     std::nth_element(old.begin(), kept, used, [&](const Slot& one, const Slot& other) {
         pacer.step();
         if (one.count != other.count) {
             return one.count > other.count;
         }
-        return one.hash() != other.hash() ? one.hash() < other.hash()
+        return one.hash() != other.hash() ? std::rotl(one.hash(), 32) < std::rotl(other.hash(), 32)
                                           : one.word(old_text) < other.word(old_text);
     });
     size_ = 0;

@@ -5,6 +5,7 @@ import pytest
 
 import tokenloom
 from tests.support.data import data_path, need
+from tests.support.process import output_of
 from tests.training.support import mixed
 from tokenloom.errors import InputError
 from tokenloom.spec.kinds import blank_spec
@@ -61,6 +62,15 @@ def test_the_cap_warns_keeps_frequent_words_and_ignores_threads():
     assert results[0] == results[1]
     assert 10_000 <= len(results[0]) <= 20_000
     assert dict(Counter(" ".join(texts).split()).most_common(50)).items() <= results[0].items()
+
+
+def test_the_cap_does_not_hang_on_millions_of_equally_rare_words():
+    script = """
+        from tests.support.process import distinct_words
+        from tests.training.test_counting import blank_spec, counted
+        print(len(counted(blank_spec("word"), [distinct_words(0, 4_000_000)], 1, 2_600_000)))
+    """
+    assert output_of(script) == "1300000"
 
 
 def test_a_bad_text_in_a_later_batch_is_named():
