@@ -139,6 +139,12 @@ def test_only_tokenizer_files_are_fetched(load, server):
     assert not [path for path in server.asked if path.endswith((".safetensors", ".model"))]
 
 
+def test_a_branch_is_looked_up_once_so_that_all_files_are_of_one_commit(load, server, monkeypatch):
+    monkeypatch.setattr(server, "asked", [])
+    assert load("whole") == "(1,)"
+    assert [path for path in server.asked if COMMIT not in path] == ["GET /api/models/some/whole"]
+
+
 def test_weights_called_model_are_not_fetched(load, server):
     assert "weights.model has 34,603,008 bytes" in load("heavy")
     assert not [path for path in server.asked if path.startswith("GET") and "weights" in path]

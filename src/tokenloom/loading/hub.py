@@ -3,7 +3,7 @@
 import glob
 import re
 from collections.abc import Collection, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -138,14 +138,26 @@ def open_folder(
         with _explaining(model, revision):
             info = hub.model_info(model, revision=revision, token=token, timeout=patience)
         names = repository.names_within(file.rfilename for file in info.siblings or ())
-        root = _download(repository, names & _USUAL_FILES)
+        # A branch can move between two requests, so the files come from the commit that was listed.
+        pinned = repository._replace(revision=info.sha)
+        root = _download(pinned, names & _USUAL_FILES)
     except TokenloomError as error:
         if cached is None:
             raise
         why = "HF_HUB_OFFLINE is set" if is_offline() else f"the Hub did not serve it ({error})"
         pinned = repository._replace(revision=cached.name)
         return CachedFolder(pinned, cached / repository.inner, why)
-    return HubFolder(repository._replace(revision=root.name), root / repository.inner, names)
+    _remember(revision or "main", root)
+    return HubFolder(pinned, root / repository.inner, names)
+
+
+def _remember(revision: str, snapshot: Path) -> None:
+    """Notes in the Hub's cache which commit a branch or tag is at, for loading offline."""
+    ref, commit = snapshot.parents[1] / "refs" / revision, snapshot.name
+    with suppress(OSError):  # The cache may be read-only.
+        if revision != commit and not (ref.exists() and ref.read_text() == commit):
+            ref.parent.mkdir(parents=True, exist_ok=True)
+            ref.write_text(commit)
 
 
 def _download(repository: _Repository, names: Iterable[str], **options: Any) -> Path:
