@@ -15,6 +15,12 @@ os.environ.update(TERM="xterm-256color", COLORTERM="", NO_COLOR="")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
+@pytest.fixture(autouse=True)
+def real_environment(monkeypatch):
+    """datasets' `map` with several processes leaves a plain dict in place of `os.environ`."""
+    monkeypatch.setattr(os, "environ", os.environ)
+
+
 @pytest.fixture
 def block_bytes(monkeypatch):
     """Sets how much is read at once, so that small files have many block ends."""

@@ -51,7 +51,6 @@ HUB = {
 HUB_CLASSES = {
     "albert": "albert/albert-base-v2",
     "esm": "facebook/esm2_t6_8M_UR50D",
-    "siglip": "google/siglip-base-patch16-224",
 }
 HUB_FILES = [
     "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json", "added_tokens.json",
@@ -130,11 +129,12 @@ def save_corpus(root: Path, name: str, texts: Iterable[str]) -> None:
 
 
 def from_hub(name: str, root: Path, scratch: Path) -> None:
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import model_info, snapshot_download
 
     folder, model = root / "hub" / name, (HUB | HUB_CLASSES)[name]
     try:
-        snapshot_download(model, allow_patterns=HUB_FILES, local_dir=folder)
+        commit = model_info(model).sha
+        snapshot_download(model, revision=commit, allow_patterns=HUB_FILES, local_dir=folder)
     except Exception as error:  # which class depends on the HTTP library of huggingface_hub
         raise UnavailableError(f"{model} could not be downloaded: {error}") from error
     (folder / ".complete").touch()

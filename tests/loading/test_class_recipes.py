@@ -52,7 +52,7 @@ def test_a_model_type_implies_its_class(model_type, name):
     assert find_recipe(model_type).name == name
 
 
-@pytest.mark.parametrize("model", ["albert", "esm", "siglip"])
+@pytest.mark.parametrize("model", ["albert", "esm", "t5"])
 def test_published_folders(model, tmp_path):
     folder = without_tokenizer_json(f"hub/{model}", tmp_path)
     reference = need("transformers").AutoTokenizer.from_pretrained(folder)
@@ -69,7 +69,10 @@ def test_ids_from_another_file(name, tmp_path):
         tokenizer = pickle.loads(pickle.dumps(tokenloom.load(folder)))
     inputs = [*sample("english", 30, 3000), *sample("multilingual", 5, 500), ">>fra<< the old"]
     assert_same_ids(tokenizer.encode, reference.encode, inputs * 2)
-    ids = tokenizer.encode("the of", add_special=False)
+    # The folder lacks some pieces, and the unknown token decodes as in sentencepiece.
+    ids = tokenizer.encode("the old nest of the cat", add_special=False)
+    ids = [id for id in ids if id != reference.unk_token_id]
+    assert len(ids) > 2
     assert tokenizer.decode(ids) == reference.decode(ids)
     assert tokenizer.eos_id not in plain(tokenizer)("a </s>")
     with pytest.raises(UnsupportedError, match="no such model"):

@@ -19,10 +19,13 @@ def folder_of(name):
     """A folder of the test data, or a whole model from the Hub."""
     if name not in (GPT2, NER, CHAT_MODEL, EMBEDDER):
         return str(data_path(name))
-    download = need("huggingface_hub").snapshot_download
+    hub = need("huggingface_hub")
     files = {"allow_patterns": ["*.json", "*.txt", "model.safetensors"]}
     try:
-        return download(name, **files, ignore_patterns=["onnx/*", "coreml/*"])
+        commit = hub.model_info(name).sha
+        return hub.snapshot_download(
+            name, revision=commit, **files, ignore_patterns=["onnx/*", "coreml/*"]
+        )
     except Exception as error:  # Which class depends on the HTTP library of huggingface_hub.
         return missing(f"no {name}: {error}")
 
