@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -11,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 import pytest
 
 import tokenloom
-from tests.support.adapters import CHAT_MODEL, EMBEDDER, compat, folder_of, transformers
+from tests.support.adapters import CHAT_MODEL, EMBEDDER, GPT2, compat, folder_of, transformers
 from tests.support.data import CHECKOUT, data_path, need
 from tokenloom.compat._patch import vllm_plugin
 from tokenloom.compat.tokenizers import Tokenizer
@@ -148,15 +149,19 @@ def streamed(server, address, model):
     answer.raise_for_status()
     lines = [line for line in answer.content.splitlines() if line.startswith(b"data: {")]
     events = [json.loads(line.removeprefix(b"data: ")) for line in lines]
-    return [choice["delta"].get("content") for event in events for choice in event["choices"]]
+    # The server joins whatever is waiting into one event, so only the whole text is repeatable.
+    deltas = [choice["delta"] for event in events for choice in event["choices"]]
+    return "".join(delta.get("content") or "" for delta in deltas)
 
 
-def test_transformers_serve_streams_the_same_completion(capfd):
+def test_transformers_serve_streams_the_same_completion(capfd, tmp_path):
     need("torch"), need("uvicorn")
-    model = folder_of(CHAT_MODEL)
+    model = str(shutil.copytree(folder_of(GPT2), tmp_path / "model"))
+    template = "{% for m in messages %}{{ m.role }}: {{ m.content }}\n{% endfor %}assistant: It is"
+    (tmp_path / "model/chat_template.jinja").write_text(template)
     with ExitStack() as stack:
         servers = [stack.enter_context(serving(how, model)) for how in ("stock", "patched")]
         stock, patched = (streamed(*server, model) for server in servers)
-    assert len(list(filter(None, stock))) > 3
+    assert len(stock.split()) > 3
     assert patched == stock
     assert "a stand-in streams" in capfd.readouterr().out

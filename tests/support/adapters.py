@@ -10,14 +10,14 @@ compat = need("tokenloom.compat.transformers")
 
 GPT2 = "distilbert/distilgpt2"
 NER = "dslim/bert-base-NER"
-CHAT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+CHAT_MODEL = "copies/qwen3"
 EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 
 
 @cache
 def folder_of(name):
     """A folder of the test data, or a whole model from the Hub."""
-    if name not in (GPT2, NER, CHAT_MODEL, EMBEDDER):
+    if name not in (GPT2, NER, EMBEDDER):
         return str(data_path(name))
     hub = need("huggingface_hub")
     files = {"allow_patterns": ["*.json", "*.txt", "model.safetensors"]}
